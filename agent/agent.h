@@ -1,0 +1,34 @@
+// What the entry points (JVMTI, C and Java) ask of the agent. Commands run one at a time.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#include <jni.h>
+
+enum command_status {
+    COMMAND_DONE,
+    COMMAND_BAD_OPTIONS,
+    COMMAND_BAD_FILE,
+    COMMAND_FAILED,
+};
+
+struct reply {
+    struct buffer output; // the caller frees it
+    bool went_to_file;    // the command's output is in the file that it named
+    bool is_notice;       // the output only acknowledges the command, as "Profiling started" does
+    struct error error;   // unless the status is COMMAND_DONE; also sent to a log file that the command names
+};
+
+// `reply` starts zeroed.
+enum command_status agent_execute(const char *command, struct reply *reply);
+
+// Tells the agent of a running JVM. Call it on a Java thread; calling it again does nothing.
+void agent_adopt_vm(JavaVM *vm);
+
+// Samples taken by the current or the last recording.
+uint64_t agent_sample_count(void);
+
+// Sets the one function that hears when a recording starts and stops, and calls it at once with the present
+// state. It runs on the thread that makes the change, which need not be attached to the JVM.
+void agent_watch_state(void (*on_change)(bool recording));

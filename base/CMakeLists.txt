@@ -1,0 +1,1 @@
+contrail_room(base arena.c buffer.c error.c file.c hash.c id_map.c intern.c protobuf.c spelling.c utf8.c)

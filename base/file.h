@@ -1,0 +1,15 @@
+// Whole reads and writes. Each function returns 0 or a negative errno, and goes on after EINTR.
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+int file_write(int fd, const void *bytes, size_t size);
+int file_write_at(int fd, const void *bytes, size_t size, off_t offset);
+
+// -ENODATA if the file ends first.
+int file_read_at(int fd, void *bytes, size_t size, off_t offset);
+
+// Appends all of a file, which may be one in /proc that has no size.
+int file_load(const char *path, struct buffer *content);

@@ -1,0 +1,49 @@
+#include "base/protobuf.h"
+
+#include <endian.h>
+
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2, LONGEST_VARINT = 10 };
+
+static size_t encode_varint(uint8_t *to, uint64_t value) {
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) to[size++] = (uint8_t)value | 0x80;
+    to[size++] = (uint8_t)value;
+    return size;
+}
+
+void protobuf_varint(struct buffer *out, uint64_t value) {
+    uint8_t *end = buffer_reserve(out, LONGEST_VARINT);
+    if (end) out->size += encode_varint(end, value);
+}
+
+void protobuf_int(struct buffer *out, unsigned field, uint64_t value) {
+    protobuf_varint(out, field << 3 | WIRE_VARINT);
+    protobuf_varint(out, value);
+}
+
+void protobuf_fixed64(struct buffer *out, unsigned field, uint64_t value) {
+    protobuf_varint(out, field << 3 | WIRE_FIXED64);
+    value = htole64(value);
+    buffer_put(out, &value, sizeof value);
+}
+
+void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size) {
+    protobuf_varint(out, field << 3 | WIRE_LENGTH);
+    protobuf_varint(out, size);
+    buffer_put(out, bytes, size);
+}
+
+size_t protobuf_begin(struct buffer *out, unsigned field) {
+    protobuf_varint(out, field << 3 | WIRE_LENGTH);
+    buffer_put_byte(out, 0); // most lengths fit one byte; protobuf_end makes room for the others
+    return out->size;
+}
+
+void protobuf_end(struct buffer *out, size_t start) {
+    uint8_t length[LONGEST_VARINT];
+    size_t size = out->size - start, length_size = encode_varint(length, size);
+    if (!buffer_reserve(out, length_size) || out->failed) return;
+    if (length_size > 1) memmove(out->data + start + length_size - 1, out->data + start, size);
+    memcpy(out->data + start - 1, length, length_size);
+    out->size += length_size - 1;
+}

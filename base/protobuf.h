@@ -1,0 +1,15 @@
+// A streaming encoder for protocol buffers. Every call writes its field, even with a default value.
+#pragma once
+
+#include "base/buffer.h"
+
+// A bare varint, as inside a packed field.
+void protobuf_varint(struct buffer *out, uint64_t value);
+
+void protobuf_int(struct buffer *out, unsigned field, uint64_t value);
+void protobuf_fixed64(struct buffer *out, unsigned field, uint64_t value);
+void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_t size);
+
+// Opens a nested message or a packed field. Pass the result to protobuf_end.
+size_t protobuf_begin(struct buffer *out, unsigned field);
+void protobuf_end(struct buffer *out, size_t start);

@@ -1,0 +1,2 @@
+contrail_room(jfr labels_snapshot.c USES base)
+add_subdirectory(reader)

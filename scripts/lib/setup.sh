@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Set-up that the scripts share. Sourcing it moves to the project's root.
+# Downloads go to CONTRAIL_CACHE, so that they outlive a checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+export CONTRAIL_CACHE=${CONTRAIL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/contrail}
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+die() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+# need_packages GROUP...: installs what scripts/packages.txt lists for the groups and the machine lacks.
+need_packages() {
+    local group package command missing=() as_root=()
+    while read -r group package command; do
+        [[ " $* " == *" $group "* ]] || continue
+        if [[ -n $command ]]; then
+            command -v "$command" >/dev/null || missing+=("$package")
+        elif [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+            missing+=("$package")
+        fi
+    done <scripts/packages.txt
+    ((${#missing[@]})) || return 0
+    if ! command -v apt-get >/dev/null; then
+        say "This system has no apt. Make sure that it has its equivalents of: ${missing[*]}"
+        return 0
+    fi
+    say "Installing ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "run as root: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build PRESET
+build() {
+    say "Building ($1)"
+    cmake --preset "$1" --log-level=WARNING >/dev/null
+    cmake --build --preset "$1"
+}
+
+jdk_version() { "$1/bin/java" -version 2>&1 | sed -nE 's/.* version "(1\.)?([0-9]+).*/\2/p'; }
+
+default_jdk() { dirname "$(dirname "$(readlink -f "$(command -v javac)")")"; }
+
+# Prints "VERSION HOME" for one JDK of each version on this machine.
+list_jdks() {
+    local home
+    for home in "${JAVA_HOME:-}" "$(default_jdk)" /usr/lib/jvm/* "$CONTRAIL_CACHE"/jdk*/lib/jvm "$CONTRAIL_CACHE/jdk8"; do
+        if [[ -n $home && -x $home/bin/javac ]]; then echo "$(jdk_version "$home") $home"; fi
+    done | sort -s -n -u -k1,1
+}
+
+# need_jdks VERSION...: brings those that the machine lacks from conda-forge.
+need_jdks() {
+    local version found
+    found=$(list_jdks)
+    for version; do
+        grep -q "^$version " <<<"$found" && continue
+        if [[ $version == 17 ]] && apt-cache show openjdk-17-jdk-headless >/dev/null 2>&1; then
+            need_packages jdk17
+            continue
+        fi
+        command -v micromamba >/dev/null ||
+            die "JDK $version is missing. Install it under /usr/lib/jvm, or install micromamba, which fetches it."
+        say "Fetching JDK $version"
+        micromamba create -y -q -p "$CONTRAIL_CACHE/jdk$version" -c conda-forge "openjdk=$version"
+    done
+}
+
+# need_jars LIST...: brings each GROUP:ARTIFACT:VERSION of the lists to $CONTRAIL_CACHE/jars/ARTIFACT.jar.
+need_jars() {
+    local coordinates artifact version jars=$CONTRAIL_CACHE/jars
+    while read -r coordinates; do
+        IFS=: read -r _ artifact version <<<"$coordinates"
+        if [[ ! -f $jars/$artifact-$version.jar ]]; then
+            need_packages maven
+            say "Fetching $coordinates"
+            mvn -q -B dependency:copy -Dartifact="$coordinates" -DoutputDirectory="$jars" </dev/null
+        fi
+        ln -sf "$artifact-$version.jar" "$jars/$artifact.jar"
+    done < <(grep -hv '^\(#\|$\)' "$@" </dev/null)
+}

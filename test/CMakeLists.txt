@@ -1,0 +1,46 @@
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O0 -g1") # tests spend their time compiling, not running
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/lib)
+find_package(GTest REQUIRED)
+include(GoogleTest)
+add_custom_target(unit_tests)
+
+# contrail_test(NAME unit|system SOURCES... [LINK targets...] [NEEDS targets...])
+#
+# A unit test runs our code in its own process, and runs again under the sanitizers.
+# A system test starts the built products, JVMs and outside tools.
+function(contrail_test name kind)
+    cmake_parse_arguments(PARSE_ARGV 2 TEST "" "" "LINK;NEEDS")
+    if(CONTRAIL_SANITIZE AND NOT kind STREQUAL unit)
+        return()
+    endif()
+    add_executable(${name} ${TEST_UNPARSED_ARGUMENTS})
+    target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${TEST_LINK})
+    if(TEST_NEEDS)
+        add_dependencies(${name} ${TEST_NEEDS})
+    endif()
+    if(kind STREQUAL unit)
+        add_dependencies(unit_tests ${name})
+    endif()
+    # Listed when the tests run, since the list depends on the JDKs at hand.
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES LABELS ${kind} TIMEOUT 300)
+endfunction()
+
+# contrail_test_classes(NAME SOURCES...) compiles Java programs for Java 8 into build/test/classes/NAME.
+function(contrail_test_classes name)
+    set(classes ${PROJECT_BINARY_DIR}/test/classes/${name})
+    add_custom_command(OUTPUT ${classes}.stamp
+        COMMAND ${Java_JAVAC_EXECUTABLE} ${CONTRAIL_JAVAC_FLAGS} -d ${classes} ${ARGN}
+        COMMAND ${CMAKE_COMMAND} -E touch ${classes}.stamp
+        DEPENDS ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
+    add_custom_target(${name} DEPENDS ${classes}.stamp)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(base)
+add_subdirectory(attach)
+add_subdirectory(java_api)
+add_subdirectory(converter)
+add_subdirectory(viewer)

@@ -1,0 +1,53 @@
+#include "support/files.h"
+
+#include <filesystem>
+#include <fstream>
+#include <gtest/gtest.h>
+#include <sstream>
+
+TempDir::TempDir() : path_(testing::TempDir() + "contrail-test-XXXXXX") {
+    if (!mkdtemp(path_.data())) throw std::runtime_error("cannot create " + path_);
+}
+
+TempDir::~TempDir() {
+    std::error_code ignored;
+    if (testing::Test::HasFailure())
+        std::cerr << "The test's files are in " << path_ << "\n";
+    else
+        std::filesystem::remove_all(path_, ignored);
+}
+
+std::string source_path(const std::string &relative) {
+    return SOURCE_DIR "/" + relative;
+}
+
+std::string build_path(const std::string &relative) {
+    return BUILD_DIR "/" + relative;
+}
+
+std::string outside_jar(const std::string &artifact) {
+    const char *cache = getenv("CONTRAIL_CACHE");
+    std::string path = std::string(cache ? cache : "") + "/jars/" + artifact + ".jar";
+    return cache && std::filesystem::exists(path) ? path : "";
+}
+
+bool outside_tools_required() {
+    return getenv("CONTRAIL_TEST_ALL") != nullptr;
+}
+
+std::string read_file(const std::string &path) {
+    std::ostringstream content;
+    content << std::ifstream(path, std::ios::binary).rdbuf();
+    return content.str();
+}
+
+void write_file(const std::string &path, const std::string &content) {
+    if (!(std::ofstream(path, std::ios::binary) << content)) throw std::runtime_error("cannot write " + path);
+}
+
+std::vector<std::string> split(const std::string &text, char separator) {
+    std::vector<std::string> parts;
+    std::istringstream stream(text);
+    for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+    return parts;
+}

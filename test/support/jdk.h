@@ -1,0 +1,24 @@
+// The JDKs that tests run on: the homes in CONTRAIL_JDKS, which scripts/test sets, or else the build's own.
+#pragma once
+
+#include <gtest/gtest.h>
+#include <string>
+#include <vector>
+
+struct Jdk {
+    int version; // 8, 11, 17...
+    std::string home;
+
+    std::string tool(const std::string &name) const { return home + "/bin/" + name; }
+};
+
+std::ostream &operator<<(std::ostream &out, const Jdk &jdk);
+
+// One for each version, oldest first.
+const std::vector<Jdk> &all_jdks();
+const Jdk &newest_jdk();
+
+// Runs the TEST_P tests of a fixture derived from testing::TestWithParam<Jdk> on every JDK.
+#define ON_EVERY_JDK(fixture)                                                                                \
+    INSTANTIATE_TEST_SUITE_P(, fixture, testing::ValuesIn(all_jdks()),                                       \
+                             [](const auto &test) { return "jdk" + std::to_string(test.param.version); })
