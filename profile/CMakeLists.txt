@@ -1,0 +1,1 @@
+contrail_room(profile pool.c USES jfr base)
