@@ -1,1 +1,6 @@
-contrail_room(profile pool.c USES jfr base)
+contrail_room(profile
+    classify.c facts.c kinds.c names.c pool.c profile.c rules.c view.c
+    load/collapsed.c load/conditions.c load/contexts.c load/leaks.c load/loader.c load/samples.c load/settings.c
+    load/stacks.c load/survey.c load/threads.c
+    formats/collapsed.c formats/formats.c
+    USES jfr base)

@@ -1,0 +1,21 @@
+// A buffer that passes its content on as it grows, so that a long output takes little memory.
+#pragma once
+
+#include "base/buffer.h"
+
+struct output {
+    struct buffer buffer;
+    // Takes bytes and returns 0 or a negative errno. Without one, everything stays in the buffer.
+    int (*sink)(void *data, const void *bytes, size_t size);
+    void *data;
+    int status; // the sink's first failure
+};
+
+// Tells that the buffer's content is final. It is passed on once there is enough of it.
+void output_commit(struct output *out);
+
+// Appends final bytes, without a copy if they are many.
+void output_put(struct output *out, const void *bytes, size_t size);
+
+// Passes on what is left. Returns 0, or the first failure of the buffer or the sink.
+int output_flush(struct output *out);

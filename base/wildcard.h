@@ -1,0 +1,7 @@
+// Patterns in which `*` stands for any text, and every other character for itself.
+#pragma once
+
+#include <stdbool.h>
+
+// Whether the pattern covers all of the text.
+bool wildcard_matches(const char *pattern, const char *text);

@@ -1,0 +1,300 @@
+// The first walk trusts each record's size. If it stumbles, a second walk trusts only records whose fields
+// fill them exactly, and after a bad one searches for the next place where several such follow each other.
+#include "jfr/reader/chunk.h"
+
+#include "base/clock.h"
+#include "jfr/format.h"
+#include "jfr/reader/record.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+    SPENT_FILLER_SIZE = 5,
+    RECORDS_TO_TRUST = 8, // fewer in a row turn up by chance among constants
+    PASSED_STEP = 2 << 20,
+};
+
+#define LATEST_TIME (INT64_C(1) << 62)
+#define LONGEST_CHUNK (NS_PER_SECOND * 86400 * 366)
+
+struct run {
+    size_t start, end;
+};
+
+struct head {
+    uint64_t size, type_id;
+    struct jfr_cursor fields; // ends with the record, or with the chunk if the record is cut
+    bool whole;
+};
+
+static uint64_t header_field(const uint8_t *header, size_t offset) {
+    return jfr_big_endian(header + offset, 8);
+}
+
+enum jfr_signature jfr_signature(const uint8_t *bytes, size_t size) {
+    if (size < 8 || memcmp(bytes, JFR_MAGIC, sizeof JFR_MAGIC) != 0) return JFR_NOT_A_CHUNK;
+    uint64_t major = jfr_big_endian(bytes + JFR_HEADER_MAJOR, 2);
+    return major == 0 ? JFR_VERSION_0 : major <= 2 ? JFR_CHUNK : JFR_VERSION_UNKNOWN;
+}
+
+size_t jfr_find_chunk(const uint8_t *bytes, size_t size) {
+    for (size_t at = 0; size - at >= JFR_HEADER_SIZE; at++) {
+        const uint8_t *found = memmem(bytes + at, size - at, JFR_MAGIC, sizeof JFR_MAGIC);
+        if (!found || size - (found - bytes) < JFR_HEADER_SIZE) break;
+        at = found - bytes;
+        // The JDK keeps copies of the header among its constants: a pool of one entry, a key and a length.
+        bool is_copy = at >= 3 && found[-3] == 1 && found[-1] == JFR_HEADER_SIZE;
+        if (!is_copy && jfr_signature(found, size - at) == JFR_CHUNK) return at;
+    }
+    return size;
+}
+
+size_t jfr_chunk_extent(const uint8_t *header) {
+    uint64_t size = header_field(header, JFR_HEADER_CHUNK_SIZE);
+    uint64_t metadata = header_field(header, JFR_HEADER_METADATA);
+    return metadata >= JFR_HEADER_SIZE && metadata < size && size < LATEST_TIME ? size : SIZE_MAX;
+}
+
+static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
+    struct head head = {.fields = {chunk->bytes + at, chunk->bytes + chunk->size, false}};
+    head.size = jfr_varint(&head.fields);
+    head.type_id = jfr_varint(&head.fields);
+    if (UNLIKELY(head.size < (size_t)(head.fields.at - chunk->bytes) - at)) jfr_fail(&head.fields);
+    head.whole = !head.fields.failed && head.size <= chunk->size - at;
+    if (LIKELY(head.whole)) head.fields.end = chunk->bytes + at + head.size;
+    return head;
+}
+
+static inline void report_passed(const struct jfr_chunk *chunk, size_t *reported, size_t at) {
+    if (LIKELY(at - *reported < PASSED_STEP)) return;
+    if (chunk->passed) chunk->passed(chunk->passed_data, chunk->bytes + *reported, at - *reported);
+    *reported = at;
+}
+
+// Returns the offset at which the sound part of a checkpoint ends, or 0 when memory runs out.
+static size_t read_checkpoint(struct jfr_chunk *chunk, struct jfr_cursor cursor, bool keep) {
+    const uint8_t *sound = cursor.at;
+    for (int i = 0; i < 3; i++) jfr_varint(&cursor); // time, duration and the way to the checkpoint before
+    jfr_byte(&cursor);
+    for (uint64_t pools = jfr_count(&cursor); pools && !cursor.failed; pools--) {
+        const struct jfr_type *type = jfr_type_of(&chunk->metadata, jfr_varint(&cursor));
+        uint64_t left = jfr_varint(&cursor);
+        if (!type) jfr_fail(&cursor);
+        if (!left && keep) chunk->has_empty_pool = true;
+        for (; left && type; left--) {
+            uint64_t key = jfr_varint(&cursor);
+            size_t offset = cursor.at - chunk->bytes;
+            jfr_skip(&cursor, type);
+            if (cursor.failed) break;
+            if (keep && !id_map_put(&chunk->contents[type->index].constants, key, offset)) return 0;
+            sound = cursor.at;
+        }
+    }
+    return (cursor.failed ? sound : cursor.at) - chunk->bytes;
+}
+
+// A record of type 0 is metadata, or a filler over space that the writer has set aside.
+static bool is_metadata_or_filler(const struct jfr_chunk *chunk, size_t at, const struct head *head) {
+    if (head->fields.failed) return false;
+    if (head->size == jfr_chunk_extent(chunk->bytes) - at) return true;
+    if (!head->whole) return false;
+    if (head->size == SPENT_FILLER_SIZE || at == header_field(chunk->bytes, JFR_HEADER_METADATA)) return true;
+    struct jfr_metadata older = {0};
+    int status = jfr_metadata_parse(&older, chunk->bytes + at, head->size);
+    jfr_metadata_free(&older);
+    return status != -EINVAL;
+}
+
+static bool fields_fill(struct jfr_cursor fields, const struct jfr_type *type) {
+    jfr_skip(&fields, type);
+    return !fields.failed && !jfr_left(&fields);
+}
+
+static bool sound_records_follow(struct jfr_chunk *chunk, size_t at) {
+    for (int left = RECORDS_TO_TRUST; left && at < chunk->size; left--) {
+        struct head head = read_head(chunk, at);
+        if (!head.whole) return false;
+        if (head.type_id == JFR_METADATA) {
+            if (!is_metadata_or_filler(chunk, at, &head)) return false;
+            if (head.size > SPENT_FILLER_SIZE) return true;
+        } else if (head.type_id == JFR_CHECKPOINT) {
+            if (read_checkpoint(chunk, head.fields, false) != at + head.size) return false;
+        } else {
+            const struct jfr_type *type = jfr_type_of(&chunk->metadata, head.type_id);
+            if (!type || type->encoding != JFR_AS_STRUCT || !fields_fill(head.fields, type)) return false;
+        }
+        at += head.size;
+    }
+    return true;
+}
+
+static void forget_contents(struct jfr_chunk *chunk) {
+    for (size_t i = 0; i < chunk->content_count; i++) id_map_free(&chunk->contents[i].constants);
+    free(chunk->contents);
+    chunk->contents = NULL;
+    chunk->content_count = chunk->runs.size = 0;
+}
+
+// Indexes records from `*at` up to the first bad one, and moves `*at` past what was of use.
+static int index_run(struct jfr_chunk *chunk, size_t *at, bool wary) {
+    struct run run = {*at, *at};
+    size_t next = *at, reported = *at;
+    while (next < chunk->size) {
+        struct head head = read_head(chunk, next);
+        if (LIKELY(head.type_id > JFR_CHECKPOINT)) {
+            const struct jfr_type *type = jfr_type_of(&chunk->metadata, head.type_id);
+            if (!head.whole || !type || (wary && !fields_fill(head.fields, type))) break;
+            struct jfr_content *content = &chunk->contents[type->index];
+            if (!content->event_count++) content->first_event = next;
+            run.end = content->events_end = next + head.size;
+        } else if (head.type_id == JFR_CHECKPOINT) {
+            if (head.fields.failed) break;
+            size_t end = read_checkpoint(chunk, head.fields, true);
+            if (!end) return -ENOMEM;
+            if (end != next + head.size) {
+                if (wary) next = end;
+                break;
+            }
+        } else if (!is_metadata_or_filler(chunk, next, &head)) {
+            break;
+        } else if (!head.whole && next != header_field(chunk->bytes, JFR_HEADER_METADATA)) {
+            chunk->unfinished = true; // cut in the filler, which held nothing
+            chunk->missing_bytes = 0;
+        }
+        next += MIN(head.size, chunk->size - next);
+        report_passed(chunk, &reported, next);
+    }
+    *at = next;
+    buffer_put(&chunk->runs, &run, sizeof run);
+    return chunk->runs.failed ? -ENOMEM : 0;
+}
+
+// Returns -EINVAL if the walk is not wary and finds damage.
+static int index_records(struct jfr_chunk *chunk, bool wary) {
+    forget_contents(chunk);
+    chunk->contents = calloc(chunk->metadata.type_count, sizeof *chunk->contents);
+    if (!chunk->contents) return -ENOMEM;
+    chunk->content_count = chunk->metadata.type_count;
+    for (size_t at = JFR_HEADER_SIZE;;) {
+        int status = index_run(chunk, &at, wary);
+        if (status || at == chunk->size) return status;
+        if (!wary) return -EINVAL;
+        size_t reported = at;
+        do {
+            chunk->damaged_bytes++;
+            report_passed(chunk, &reported, ++at);
+        } while (!sound_records_follow(chunk, at));
+    }
+}
+
+static int read_metadata_at(struct jfr_chunk *chunk, uint64_t at) {
+    if (at < JFR_HEADER_SIZE || at >= chunk->size) return -EINVAL;
+    return jfr_metadata_parse(&chunk->metadata, chunk->bytes + at, chunk->size - at);
+}
+
+// The last sound metadata among the records, or else that of the chunk before.
+static int search_metadata(struct jfr_chunk *chunk) {
+    int status = chunk->continues && chunk->metadata.types ? 0 : -EINVAL;
+    for (size_t at = JFR_HEADER_SIZE, reported = 0; at < chunk->size;) {
+        struct head head = read_head(chunk, at);
+        if (!head.whole) break;
+        int found = head.type_id == JFR_METADATA ? read_metadata_at(chunk, at) : -EINVAL;
+        if (found == -ENOMEM) return found;
+        if (!found) status = 0;
+        at += head.size;
+        report_passed(chunk, &reported, at);
+    }
+    return status;
+}
+
+static void stretch_duration(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,
+                             struct jfr_cursor fields) {
+    struct jfr_chunk *chunk = data;
+    if (!type->field_count || strcmp(type->fields[0].name, "startTime") != 0) return;
+    int64_t elapsed = jfr_time(chunk, jfr_varint(&fields)) - chunk->start_nanos;
+    if (elapsed > chunk->duration && elapsed < LONGEST_CHUNK) chunk->duration = elapsed;
+}
+
+// Ends the chunk where another begins, as when a cut file has been joined to the next.
+static void end_at_next_chunk(struct jfr_chunk *chunk) {
+    for (size_t at = JFR_HEADER_SIZE, reported = 0; at < chunk->size; at += PASSED_STEP) {
+        report_passed(chunk, &reported, at);
+        size_t size = MIN(chunk->size - at, PASSED_STEP + JFR_HEADER_SIZE);
+        size_t found = jfr_find_chunk(chunk->bytes + at, size);
+        if (found < size) chunk->size = at + found;
+    }
+}
+
+static int salvage(struct jfr_chunk *chunk, size_t extent) {
+    end_at_next_chunk(chunk);
+    chunk->unfinished = extent == SIZE_MAX;
+    chunk->missing_bytes = chunk->unfinished ? 0 : extent - chunk->size;
+    int status = read_metadata_at(chunk, header_field(chunk->bytes, JFR_HEADER_METADATA));
+    if (status == -EINVAL) {
+        chunk->unfinished |= !chunk->missing_bytes;
+        status = search_metadata(chunk);
+    }
+    if (status == -EINVAL) {
+        forget_contents(chunk);
+        chunk->damaged_bytes = chunk->size;
+        return 0;
+    }
+    if (!status) status = index_records(chunk, true);
+    if (!status && chunk->unfinished) jfr_chunk_visit(chunk, NULL, stretch_duration, chunk);
+    return status;
+}
+
+static void read_header(struct jfr_chunk *chunk) {
+    int64_t start = MIN(header_field(chunk->bytes, JFR_HEADER_START_NANOS), LATEST_TIME);
+    chunk->continues = chunk->duration && llabs(start - chunk->start_nanos - chunk->duration) <= NS_PER_US;
+    chunk->start_nanos = start;
+    uint64_t duration = header_field(chunk->bytes, JFR_HEADER_DURATION);
+    chunk->duration = duration < LONGEST_CHUNK ? duration : 0;
+    chunk->start_ticks = header_field(chunk->bytes, JFR_HEADER_START_TICKS);
+    uint64_t frequency = header_field(chunk->bytes, JFR_HEADER_TICKS_PER_SECOND);
+    chunk->nanos_per_tick = frequency ? (double)NS_PER_SECOND / (double)frequency : 1;
+}
+
+int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *bytes, size_t size) {
+    size_t extent = jfr_chunk_extent(bytes);
+    forget_contents(chunk);
+    if (chunk->runs.failed) buffer_free(&chunk->runs);
+    chunk->bytes = bytes;
+    chunk->size = MIN(size, extent);
+    chunk->unfinished = chunk->has_empty_pool = false;
+    chunk->missing_bytes = chunk->damaged_bytes = 0;
+    read_header(chunk);
+
+    int status = extent <= size ? read_metadata_at(chunk, header_field(bytes, JFR_HEADER_METADATA)) : -EINVAL;
+    if (!status) status = index_records(chunk, false);
+    return status == -EINVAL ? salvage(chunk, extent) : status;
+}
+
+void jfr_chunk_free(struct jfr_chunk *chunk) {
+    forget_contents(chunk);
+    buffer_free(&chunk->runs);
+    jfr_metadata_free(&chunk->metadata);
+}
+
+void jfr_chunk_visit(const struct jfr_chunk *chunk, const bool *wanted, jfr_visitor *visit, void *data) {
+    struct run span = {SIZE_MAX, 0};
+    for (size_t i = 0; i < chunk->content_count; i++) {
+        if (!chunk->contents[i].event_count || (wanted && !wanted[i])) continue;
+        span.start = MIN(span.start, chunk->contents[i].first_event);
+        span.end = MAX(span.end, chunk->contents[i].events_end);
+    }
+    const struct run *runs = (const struct run *)chunk->runs.data;
+    for (size_t i = 0; i < chunk->runs.size / sizeof *runs; i++) {
+        size_t at = MAX(runs[i].start, span.start), end = MIN(runs[i].end, span.end), reported = at;
+        while (at < end) {
+            struct head head = read_head(chunk, at);
+            if (!head.whole) break; // the file has changed since it was opened
+            const struct jfr_type *type = jfr_type_of(&chunk->metadata, head.type_id);
+            if (head.type_id > JFR_CHECKPOINT && type && (!wanted || wanted[type->index]))
+                visit(data, type, chunk->bytes + at, head.fields);
+            at += head.size;
+            report_passed(chunk, &reported, at);
+        }
+    }
+}

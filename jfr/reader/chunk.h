@@ -1,0 +1,80 @@
+// One chunk of a JFR file, read from memory by its own metadata.
+//
+// Opening a chunk walks its records once, to index the constants and to find any damage. Nothing else is
+// decoded until it is asked for. A damaged chunk opens too, with what could be saved.
+#pragma once
+
+#include "base/output.h"
+#include "jfr/reader/metadata.h"
+
+// What a chunk holds of one type.
+struct jfr_content {
+    struct id_map constants; // the offset of each value, by key
+    uint64_t event_count;
+    size_t first_event, events_end;
+};
+
+// A zeroed struct is ready to open. Opening the chunks of a file with the same struct lets a cut chunk
+// borrow the metadata of the one before.
+struct jfr_chunk {
+    // Optional. Told every few megabytes which bytes a walk has left behind.
+    void (*passed)(void *data, const uint8_t *bytes, size_t size);
+    void *passed_data;
+
+    const uint8_t *bytes;
+    size_t size; // the next chunk cannot begin before this
+    int64_t start_nanos, duration;
+    uint64_t start_ticks;
+    double nanos_per_tick;
+    bool continues; // it begins where the chunk before ended, so it comes from the same recording
+
+    bool unfinished;        // its writer never completed the header
+    uint64_t missing_bytes; // it is so much shorter than its header says
+    uint64_t damaged_bytes; // present but not readable
+    bool has_empty_pool;    // harmless here, but the JDK's reader refuses it
+
+    struct jfr_metadata metadata;
+    struct jfr_content *contents; // by type index; NULL if no metadata could be found
+    size_t content_count;
+    struct buffer runs; // the stretches of sound records
+};
+
+enum jfr_signature { JFR_NOT_A_CHUNK, JFR_CHUNK, JFR_VERSION_0, JFR_VERSION_UNKNOWN };
+
+// Needs eight bytes.
+enum jfr_signature jfr_signature(const uint8_t *bytes, size_t size);
+
+// The offset of the first chunk whose header is whole within the bytes, or `size`.
+size_t jfr_find_chunk(const uint8_t *bytes, size_t size);
+
+// How many bytes the chunk with this header needs; SIZE_MAX if the header does not tell.
+size_t jfr_chunk_extent(const uint8_t *header);
+
+// `bytes` begin with a whole header, and must stay until the next call. Returns 0 or -ENOMEM.
+int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *bytes, size_t size);
+
+void jfr_chunk_free(struct jfr_chunk *chunk);
+
+// Calls `visit` in file order for each event whose type index is set in `wanted`, or for all if that is NULL.
+// `fields` covers the event's fields; the whole record begins at `start`.
+typedef void jfr_visitor(void *data, const struct jfr_type *type, const uint8_t *start,
+                         struct jfr_cursor fields);
+void jfr_chunk_visit(const struct jfr_chunk *chunk, const bool *wanted, jfr_visitor *visit, void *data);
+
+// Writes the chunk so that any reader takes it: as it is if it is sound, else rebuilt from what was saved.
+void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out);
+
+static inline bool jfr_chunk_is_damaged(const struct jfr_chunk *chunk) {
+    return chunk->unfinished || chunk->missing_bytes || chunk->damaged_bytes;
+}
+
+// Times are cut to what sums of them can hold, since a damaged file may say anything.
+static inline int64_t jfr_ticks_to_nanos(const struct jfr_chunk *chunk, int64_t ticks) {
+    double nanos = (double)ticks * chunk->nanos_per_tick;
+    return (int64_t)MAX(-0x1p60, MIN(nanos, 0x1p60));
+}
+
+// Nanoseconds since 1970.
+static inline int64_t jfr_time(const struct jfr_chunk *chunk, uint64_t ticks) {
+    return chunk->start_nanos + jfr_ticks_to_nanos(chunk, (int64_t)(ticks - chunk->start_ticks));
+}

@@ -1,0 +1,195 @@
+// Metadata is a tree of named elements with attributes, like XML: root > metadata > class > field >
+// annotation.
+#include "jfr/reader/metadata.h"
+
+#include "base/clock.h"
+#include "jfr/format.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { DEEPEST_ELEMENT = 16 };
+
+struct parser {
+    struct jfr_cursor cursor;
+    struct jfr_metadata *metadata;
+    const char **strings;
+    uint64_t string_count;
+    bool out_of_memory;
+};
+
+// An element's name and the attributes that matter. Its children follow at the cursor.
+struct element {
+    const char *tag, *name, *id, *class_id, *value;
+    bool pooled, array;
+    uint64_t child_count;
+};
+
+static const struct {
+    const char *name;
+    enum jfr_encoding encoding;
+} PRIMITIVES[] = {
+    {"long", JFR_AS_LONG},     {"int", JFR_AS_INT},     {"short", JFR_AS_INT},
+    {"char", JFR_AS_INT},      {"byte", JFR_AS_BYTE},   {"boolean", JFR_AS_BYTE},
+    {"double", JFR_AS_DOUBLE}, {"float", JFR_AS_FLOAT}, {"java.lang.String", JFR_AS_STRING},
+};
+
+// The values of the annotation jdk.jfr.Timespan.
+static const struct {
+    const char *name;
+    int64_t nanos;
+} TIME_UNITS[] = {
+    {"NANOSECONDS", 1},
+    {"MICROSECONDS", NS_PER_US},
+    {"MILLISECONDS", NS_PER_MS},
+    {"SECONDS", NS_PER_SECOND},
+};
+
+static void *checked(struct parser *parser, void *memory) {
+    if (!memory) {
+        parser->out_of_memory = true;
+        jfr_fail(&parser->cursor);
+    }
+    return memory;
+}
+
+static void read_strings(struct parser *parser) {
+    struct arena *arena = &parser->metadata->arena;
+    uint64_t count = jfr_count(&parser->cursor), key;
+    parser->strings = checked(parser, arena_alloc(arena, count * sizeof *parser->strings));
+    struct buffer text = {0};
+    while (parser->string_count < count && !parser->cursor.failed) {
+        text.size = 0;
+        if (!jfr_string(&parser->cursor, &text, &key)) jfr_fail(&parser->cursor);
+        const char *copy = checked(parser, text.failed ? NULL : arena_copy(arena, text.data, text.size));
+        if (copy) parser->strings[parser->string_count++] = copy;
+    }
+    buffer_free(&text);
+}
+
+static const char *read_string_index(struct parser *parser) {
+    uint64_t index = jfr_varint(&parser->cursor);
+    if (index < parser->string_count) return parser->strings[index];
+    jfr_fail(&parser->cursor);
+    return "";
+}
+
+static struct element read_element(struct parser *parser) {
+    struct element element = {
+        .tag = read_string_index(parser), .name = "", .id = "", .class_id = "", .value = ""};
+    for (uint64_t left = jfr_count(&parser->cursor); left && !parser->cursor.failed; left--) {
+        const char *key = read_string_index(parser), *value = read_string_index(parser);
+        if (!strcmp(key, "name")) element.name = value;
+        if (!strcmp(key, "id")) element.id = value;
+        if (!strcmp(key, "class")) element.class_id = value;
+        if (!strcmp(key, "value")) element.value = value;
+        if (!strcmp(key, "constantPool")) element.pooled = !strcmp(value, "true");
+        if (!strcmp(key, "dimension")) element.array = strcmp(value, "0") != 0;
+    }
+    element.child_count = jfr_count(&parser->cursor);
+    return element;
+}
+
+static void read_children(struct parser *parser, const struct element *parent, struct jfr_type *type,
+                          struct jfr_field *field, unsigned depth);
+
+static void read_class(struct parser *parser, const struct element *element, unsigned depth) {
+    struct jfr_metadata *metadata = parser->metadata;
+    struct jfr_type *type = &metadata->types[metadata->type_count];
+    *type = (struct jfr_type){
+        .id = strtoull(element->id, NULL, 10),
+        .name = element->name,
+        .encoding = JFR_AS_STRUCT,
+        .index = metadata->type_count++,
+        .fields = checked(parser, arena_alloc(&metadata->arena, element->child_count * sizeof *type->fields)),
+    };
+    for (size_t i = 0; i < COUNT_OF(PRIMITIVES); i++)
+        if (!strcmp(type->name, PRIMITIVES[i].name)) type->encoding = PRIMITIVES[i].encoding;
+    if (!id_map_put(&metadata->by_id, type->id, (uintptr_t)type)) checked(parser, NULL);
+    read_children(parser, element, type, NULL, depth);
+}
+
+// `type` and `field` are what the parent declares, if it is a class or a field.
+static void read_children(struct parser *parser, const struct element *parent, struct jfr_type *type,
+                          struct jfr_field *field, unsigned depth) {
+    struct jfr_metadata *metadata = parser->metadata;
+    if (depth > DEEPEST_ELEMENT) jfr_fail(&parser->cursor);
+    bool has_classes = !metadata->types && !strcmp(parent->tag, "metadata");
+    if (has_classes) {
+        size_t size = parent->child_count * sizeof *metadata->types;
+        metadata->types = checked(parser, arena_alloc(&metadata->arena, size));
+    }
+    for (uint64_t left = parent->child_count; left && !parser->cursor.failed; left--) {
+        struct element child = read_element(parser);
+        if (has_classes && !strcmp(child.tag, "class")) {
+            read_class(parser, &child, depth + 1);
+            continue;
+        }
+        struct jfr_field *declared = NULL;
+        if (type && !strcmp(child.tag, "field")) {
+            declared = &type->fields[type->field_count++];
+            *declared = (struct jfr_field){.name = child.name,
+                                           .type_id = strtoull(child.class_id, NULL, 10),
+                                           .pooled = child.pooled,
+                                           .array = child.array};
+        }
+        for (size_t i = 0; field && i < COUNT_OF(TIME_UNITS); i++)
+            if (!strcmp(child.value, TIME_UNITS[i].name)) field->nanos_per_unit = TIME_UNITS[i].nanos;
+        read_children(parser, &child, NULL, declared, depth + 1);
+    }
+}
+
+static bool link_fields(struct jfr_metadata *metadata) {
+    for (uint32_t i = 0; i < metadata->type_count; i++) {
+        for (uint32_t j = 0; j < metadata->types[i].field_count; j++) {
+            struct jfr_field *field = &metadata->types[i].fields[j];
+            field->type = jfr_type_of(metadata, field->type_id);
+            if (!field->type) return false;
+            field->encoding = field->pooled ? JFR_AS_LONG : field->type->encoding;
+        }
+    }
+    return metadata->type_count > 0;
+}
+
+int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size) {
+    struct jfr_metadata parsed = {0};
+    struct parser parser = {.cursor = {bytes, bytes + size, false}, .metadata = &parsed};
+    uint64_t record_size = jfr_varint(&parser.cursor);
+    if (jfr_varint(&parser.cursor) != JFR_METADATA || record_size > size) return -EINVAL;
+    if (parser.cursor.at >= bytes + record_size) return -EINVAL;
+    parser.cursor.end = bytes + record_size;
+
+    for (int i = 0; i < 3; i++) jfr_varint(&parser.cursor); // time, duration and id
+    read_strings(&parser);
+    struct element root = read_element(&parser);
+    read_children(&parser, &root, NULL, NULL, 0);
+    if (!parser.cursor.failed && link_fields(&parsed)) {
+        parsed.record = checked(&parser, arena_copy(&parsed.arena, bytes, record_size));
+        parsed.record_size = record_size;
+    }
+    if (!parsed.record) {
+        jfr_metadata_free(&parsed);
+        return parser.out_of_memory ? -ENOMEM : -EINVAL;
+    }
+    jfr_metadata_free(metadata);
+    *metadata = parsed;
+    return 0;
+}
+
+void jfr_metadata_free(struct jfr_metadata *metadata) {
+    id_map_free(&metadata->by_id);
+    arena_free(&metadata->arena);
+    *metadata = (struct jfr_metadata){0};
+}
+
+const struct jfr_type *jfr_type_named(const struct jfr_metadata *metadata, const char *name) {
+    for (uint32_t i = 0; i < metadata->type_count; i++)
+        if (!strcmp(metadata->types[i].name, name)) return &metadata->types[i];
+    return NULL;
+}
+
+unsigned jfr_field_named(const struct jfr_type *type, const char *name) {
+    for (unsigned i = 0; type && i < type->field_count && i < JFR_NO_FIELD; i++)
+        if (!strcmp(type->fields[i].name, name)) return i;
+    return JFR_NO_FIELD;
+}

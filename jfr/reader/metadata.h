@@ -1,0 +1,62 @@
+// The types that a chunk declares. Everything else in the chunk is decoded by them.
+#pragma once
+
+#include "base/arena.h"
+#include "base/id_map.h"
+#include "jfr/reader/cursor.h"
+
+enum jfr_encoding {
+    JFR_AS_LONG, // also every key into a pool
+    JFR_AS_INT,
+    JFR_AS_BYTE,
+    JFR_AS_FLOAT,
+    JFR_AS_DOUBLE,
+    JFR_AS_STRING,
+    JFR_AS_STRUCT,
+};
+
+struct jfr_field {
+    const char *name;
+    const struct jfr_type *type;
+    uint64_t type_id;
+    enum jfr_encoding encoding; // of one item
+    bool pooled, array;
+    int64_t nanos_per_unit; // of a span of time; 0 if it is in ticks
+};
+
+struct jfr_type {
+    uint64_t id;
+    const char *name;
+    enum jfr_encoding encoding;
+    uint32_t index; // in the metadata's `types`
+    uint32_t field_count;
+    struct jfr_field *fields;
+};
+
+// A zeroed struct declares nothing.
+struct jfr_metadata {
+    struct jfr_type *types;
+    uint32_t type_count;
+    struct id_map by_id;
+    const char *record; // a copy of the bytes that it came from, with their size and type
+    size_t record_size;
+    struct arena arena;
+};
+
+// Parses the record that `bytes` begins with. Returns 0, -EINVAL if that is not sound metadata, or -ENOMEM.
+// A failure leaves `metadata` as it was.
+int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size);
+
+void jfr_metadata_free(struct jfr_metadata *metadata);
+
+// Each gives NULL for a type that is not declared.
+const struct jfr_type *jfr_type_named(const struct jfr_metadata *metadata, const char *name);
+static inline const struct jfr_type *jfr_type_of(const struct jfr_metadata *metadata, uint64_t id) {
+    return (const struct jfr_type *)(uintptr_t)id_map_get(&metadata->by_id, id);
+}
+
+// Fields past JFR_NO_FIELD are skipped over but cannot be read.
+enum { JFR_NO_FIELD = 63 };
+
+// The field's index, or JFR_NO_FIELD, which reads as 0 or as an empty string. `type` may be NULL.
+unsigned jfr_field_named(const struct jfr_type *type, const char *name);

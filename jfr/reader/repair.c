@@ -1,0 +1,97 @@
+// A rebuilt chunk is: the header, the metadata, the sound events, and one checkpoint with every constant.
+#include "base/protobuf.h"
+#include "jfr/format.h"
+#include "jfr/reader/record.h"
+
+#include <endian.h>
+
+enum { PADDED_SIZE = 5 };
+
+// As in protocol buffers, except that the ninth byte holds eight bits.
+static void put_varint(struct buffer *out, uint64_t value) {
+    if (!(value >> 63)) {
+        protobuf_varint(out, value);
+        return;
+    }
+    for (int i = 0; i < 8; i++, value >>= 7) buffer_put_byte(out, (uint8_t)value | 0x80);
+    buffer_put_byte(out, (uint8_t)value);
+}
+
+static void put_pool(const struct jfr_chunk *chunk, const struct jfr_type *type, struct buffer *out) {
+    const struct id_map *pool = &chunk->contents[type->index].constants;
+    put_varint(out, type->id);
+    put_varint(out, pool->count);
+    for (size_t i = 0; i < pool->capacity; i++) {
+        if (!pool->entries[i].value) continue;
+        const uint8_t *value = chunk->bytes + pool->entries[i].value;
+        struct jfr_cursor cursor = {value, chunk->bytes + chunk->size, false};
+        jfr_skip(&cursor, type);
+        put_varint(out, pool->entries[i].key);
+        buffer_put(out, value, cursor.at - value);
+    }
+}
+
+static void put_checkpoint(const struct jfr_chunk *chunk, struct buffer *out) {
+    size_t pools = 0;
+    for (size_t i = 0; i < chunk->content_count; i++) pools += chunk->contents[i].constants.count > 0;
+    buffer_put(out, (uint8_t[PADDED_SIZE]){0}, PADDED_SIZE);
+    put_varint(out, JFR_CHECKPOINT);
+    put_varint(out, chunk->start_ticks);
+    buffer_put(out, (uint8_t[3]){0}, 3); // no duration, no checkpoint before, no flags
+    put_varint(out, pools);
+    for (size_t i = 0; i < chunk->content_count; i++)
+        if (chunk->contents[i].constants.count) put_pool(chunk, &chunk->metadata.types[i], out);
+    for (int i = 0; i < PADDED_SIZE && !out->failed; i++)
+        out->data[i] = (out->size >> 7 * i & 0x7f) | (i < PADDED_SIZE - 1 ? 0x80 : 0);
+}
+
+static void measure_event(void *size, UNUSED const struct jfr_type *type, const uint8_t *start,
+                          struct jfr_cursor fields) {
+    *(size_t *)size += fields.end - start;
+}
+
+static void copy_event(void *out, UNUSED const struct jfr_type *type, const uint8_t *start,
+                       struct jfr_cursor fields) {
+    output_put(out, start, fields.end - start);
+}
+
+static void set_header_field(uint8_t *header, size_t offset, uint64_t value) {
+    value = htobe64(value);
+    memcpy(header + offset, &value, sizeof value);
+}
+
+static void copy_chunk(const struct jfr_chunk *chunk, struct output *out) {
+    for (size_t at = 0, size; at < chunk->size; at += size) {
+        size = MIN(chunk->size - at, 2 << 20);
+        output_put(out, chunk->bytes + at, size);
+        if (chunk->passed) chunk->passed(chunk->passed_data, chunk->bytes + at, size);
+    }
+}
+
+void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out) {
+    if (!chunk->contents) return;
+    if (!jfr_chunk_is_damaged(chunk) && !chunk->has_empty_pool && !chunk->bytes[JFR_HEADER_GENERATION]) {
+        copy_chunk(chunk, out);
+        return;
+    }
+    struct buffer checkpoint = {0};
+    put_checkpoint(chunk, &checkpoint);
+    size_t checkpoint_offset = JFR_HEADER_SIZE + chunk->metadata.record_size;
+    jfr_chunk_visit(chunk, NULL, measure_event, &checkpoint_offset);
+
+    uint8_t header[JFR_HEADER_SIZE];
+    memcpy(header, chunk->bytes, sizeof header);
+    set_header_field(header, JFR_HEADER_CHUNK_SIZE, checkpoint_offset + checkpoint.size);
+    set_header_field(header, JFR_HEADER_LAST_CHECKPOINT, checkpoint_offset);
+    set_header_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
+    set_header_field(header, JFR_HEADER_DURATION, chunk->duration);
+    header[JFR_HEADER_GENERATION] = 0;
+    header[JFR_HEADER_FLAGS] |= JFR_FLAG_VARINTS;
+
+    output_put(out, header, sizeof header);
+    output_put(out, chunk->metadata.record, chunk->metadata.record_size);
+    jfr_chunk_visit(chunk, NULL, copy_event, out);
+    output_put(out, checkpoint.data, checkpoint.size);
+    out->buffer.failed |= checkpoint.failed;
+    buffer_free(&checkpoint);
+}

@@ -1,0 +1,40 @@
+// The outputs. Each is one file in this folder and one row of the table in formats.c.
+#pragma once
+
+#include "base/output.h"
+#include "profile/view.h"
+
+// Writes a profile, and returns 0 or -ENOMEM. The caller flushes `out`, and so learns of its failures.
+typedef int format_writer(const struct profile *profile, const struct view_options *options,
+                          struct output *out);
+
+enum {
+    FORMAT_EVERY_KIND = 1 << 0,    // it holds all the kinds of a recording, unless the user chooses some
+    FORMAT_OPENS_ON_KIND = 1 << 1, // it always holds them all, and the user's choice is only shown first
+    FORMAT_NO_SAMPLES = 1 << 2,
+    FORMAT_DIFF = 1 << 3,         // it can show two sides
+    FORMAT_GRAPH = 1 << 4,        // it takes `title`, `highlight`, `minwidth`, `inverted` and `tree`
+    FORMAT_GZIP = 1 << 5,         // the tool compresses what is written
+    FORMAT_BINARY = 1 << 6,       // not for a terminal
+    FORMAT_BY_CHUNK = 1 << 7,     // it is written after each chunk, and the user events are then forgotten
+    FORMAT_RECORDING = 1 << 8,    // it has no writer: the tool repairs each chunk
+    FORMAT_FOR_TERMINAL = 1 << 9, // it goes to standard output unless a file is named
+    FORMAT_REPORT = 1 << 10,      // it has the warnings in it, and is of use even with no samples
+};
+
+struct format {
+    const char *name;
+    const char *extension; // with its dot
+    format_writer *write;
+    unsigned keep;   // the KEEP_ flags that it needs
+    unsigned traits; // FORMAT_ flags
+};
+
+extern const struct format FORMATS[];
+extern const size_t FORMAT_COUNT;
+
+// Each gives NULL if there is none.
+const struct format *format_named(const char *name);
+const struct format *format_of_file(const char *path);
+
+format_writer write_collapsed;

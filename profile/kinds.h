@@ -1,0 +1,69 @@
+// The kinds of profile that a recording can hold, and their units.
+#pragma once
+
+#include "base/buffer.h"
+
+enum unit {
+    UNIT_SAMPLES, // the input does not say what a sample stands for
+    UNIT_NANOS,
+    UNIT_BYTES,
+    UNIT_EVENTS, // such as cache misses or calls
+};
+
+// In the order in which they are offered.
+enum kind {
+    KIND_CPU,
+    KIND_CPU_TIME, // only beside KIND_CPU, which it would count a second time
+    KIND_WALL,
+    KIND_EVENT,
+    KIND_NATIVE,
+    KIND_ALLOC,
+    KIND_ALLOC_SAMPLE, // only beside KIND_ALLOC, for the same reason
+    KIND_LIVE,
+    KIND_LOCK,
+    KIND_PARK,
+    KIND_WAIT,
+    KIND_NATIVE_MEMORY,
+    KIND_NATIVE_LOCK,
+    KIND_TRACE,
+    KIND_COLLAPSED,
+    KIND_COUNT,
+};
+
+// Sets of kinds are bit masks.
+#define KIND_BIT(kind) (1u << (kind))
+#define ALL_KINDS (KIND_BIT(KIND_COUNT) - 1)
+
+struct kind_info {
+    const char *name;        // for --profile
+    const char *title;       // "CPU"
+    const char *noun;        // as in "1.52 s less CPU"
+    const char *weight_type; // sample types of pprof and OTLP
+    const char *count_type;
+    bool periodic; // every sample stands for one interval
+};
+
+extern const struct kind_info KINDS[KIND_COUNT];
+
+// The first kind of a set that is not empty.
+static inline enum kind first_kind(unsigned kinds) {
+    return (enum kind)__builtin_ctz(kinds);
+}
+
+// Appends the names of a set, as "cpu, wall".
+void kinds_put_names(struct buffer *out, unsigned kinds);
+
+// "samples", "nanoseconds", "bytes" or "events".
+const char *unit_name(enum unit unit);
+
+// Appends an amount for people, to three digits: "1.52 s", "340 MiB", "1,204 samples".
+void unit_put_amount(struct buffer *out, enum unit unit, uint64_t amount);
+
+// Appends "1,234,567".
+void put_grouped(struct buffer *out, uint64_t number);
+
+// Appends part / whole as "38.25", whatever the process's locale; `decimals` is 0, 1 or 2.
+void put_percent(struct buffer *out, uint64_t part, uint64_t whole, int decimals);
+
+// Appends nanoseconds since 1970 as "2024-01-16T11:08:57", with nine more digits if `precise`, and "Z".
+void put_date(struct buffer *out, int64_t nanos, bool precise);

@@ -1,0 +1,168 @@
+// The loader's state, which the files of this folder share.
+#pragma once
+
+#include "base/compare.h"
+#include "jfr/reader/record.h"
+#include "profile/classify.h"
+#include "profile/load/load.h"
+
+enum producer { PRODUCER_JDK, PRODUCER_ASYNC_PROFILER, PRODUCER_CONTRAIL, PRODUCER_DATADOG };
+
+// The settings that say what one sample stands for.
+enum interval {
+    INTERVAL_NONE,
+    INTERVAL_JDK_JAVA,
+    INTERVAL_JDK_NATIVE,
+    INTERVAL_EVENT, // async-profiler's and Contrail's
+    INTERVAL_WALL,
+    INTERVAL_ALLOC,
+    INTERVAL_MALLOC,
+    INTERVAL_DATADOG_CPU,
+    INTERVAL_DATADOG_WALL,
+    INTERVAL_DATADOG_ALLOC,
+    INTERVAL_COUNT,
+};
+
+// The values of one setting, in order of time. The JDK's can change while it records.
+struct schedule {
+    unsigned count;
+    struct {
+        int64_t time;
+        uint64_t value;
+    } changes[16];
+};
+
+struct settings {
+    struct schedule intervals[INTERVAL_COUNT];
+    enum kind event_kind; // of what async-profiler's `event` samples: CPU, wall or a counter
+};
+
+// What the keys of one pool have turned out to mean, in this chunk and in the one before. Some producers do
+// not repeat a constant in the next chunk.
+struct key_cache {
+    struct id_map now, before;
+};
+
+// A stack, thread or context: its number in the profile, and flags. A cached one is never 0.
+typedef uint64_t resolved;
+#define RESOLVED (UINT64_C(1) << 32)
+#define RESOLVED_BROKEN (UINT64_C(1) << 33)   // a stack that the profiler could not walk
+#define RESOLVED_MISSING (UINT64_C(1) << 34)  // a stack that the file lacks, in whole or in part
+#define RESOLVED_FOLDED (UINT64_C(1) << 35)   // the budget took a detail
+#define RESOLVED_REJECTED (UINT64_C(1) << 36) // a context that fails the conditions
+#define RESOLVED_CATEGORY_SHIFT 48            // what a thread does
+
+// Where an event keeps its context.
+struct context_fields {
+    uint8_t id, span_id, span_name, trace_hi, trace_lo, root_span_id;
+};
+
+struct loader {
+    struct profile *profile;
+    struct facts *facts;
+    const struct load_options *options;
+    unsigned side;
+    struct buffer text, frames; // scratch
+
+    // Of the chunk being read.
+    const struct jfr_chunk *chunk;
+    enum producer producer;
+    struct settings settings;
+    unsigned kinds_apart; // second samplers that have been seen beside the usual one
+
+    struct key_cache stacks, threads, classes;
+    struct id_map methods, frame_types; // of this chunk
+    struct buffer method_frames;
+    bool knows_tiers;
+    struct id_map leaf_stacks; // by stack and class frame
+
+    struct buffer roles, verdicts; // by frame, and by stack
+    struct id_map thread_verdicts, category_verdicts;
+
+    bool wants_contexts;
+    struct id_map label_strings, label_sets, endpoints; // where their events are in this chunk
+    const struct jfr_type *label_string_type, *label_set_type, *endpoint_type;
+    struct buffer process_labels, labels; // text: key, NUL, value, NUL
+    struct intern_table context_keys;
+    struct buffer context_results;
+    resolved no_context;
+    struct id_map label_values;                        // for the budget
+    struct id_map snapshot_strings, snapshot_contexts; // hashes of what the profile's snapshot has
+
+    struct buffer allocations; // of native memory, that may yet be freed
+};
+
+static inline uint64_t number_named(const struct jfr_record *record, const char *field) {
+    return record->values[jfr_field_named(record->type, field)];
+}
+
+static inline bool is_in_range(const struct load_options *options, int64_t time) {
+    return (!options->from || time >= options->from) && (!options->to || time <= options->to);
+}
+
+// The field's text in the loader's scratch buffer.
+const char *text_named(struct loader *loader, const struct jfr_record *record, const char *field);
+
+// id_map_put, which notices a lack of memory.
+void remember(struct loader *loader, struct id_map *map, uint64_t key, uint64_t value);
+
+// settings.c
+
+typedef void event_reader(struct loader *loader, const struct jfr_record *event, size_t offset);
+event_reader read_setting, read_datadog_config, read_jvm, read_os, read_dropped;
+
+void settings_begin_chunk(struct loader *loader);
+void settings_reset(struct settings *settings);
+
+// 0 if the recording does not say.
+uint64_t interval_at(const struct settings *settings, enum interval interval, int64_t time);
+
+// stacks.c
+
+void stacks_begin_chunk(struct loader *loader);
+resolved resolve_stack(struct loader *loader, const struct jfr_record *event, unsigned field);
+
+// The stack with the class in `field` as its leaf, if there is one.
+resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_record *event, unsigned field,
+                        enum frame_type type);
+
+// The frames in `loader->frames`, root first.
+resolved add_stack(struct loader *loader);
+
+// threads.c
+
+uint64_t thread_id_of(const struct jfr_record *thread);
+resolved resolve_thread(struct loader *loader, const struct jfr_record *event, unsigned field);
+resolved add_thread(struct loader *loader, const char *name, uint64_t id, bool is_virtual);
+
+// Sets the key's stack, thread and category. False if the sample fails a condition on those or on its state.
+bool place_sample(struct loader *loader, struct row_key *key, resolved stack, resolved thread,
+                  enum state state);
+
+// contexts.c
+
+event_reader read_label_string, read_label_set, read_process_label, read_endpoint;
+
+void contexts_begin_chunk(struct loader *loader);
+struct context_fields context_fields_of(const struct jfr_type *type);
+resolved resolve_context(struct loader *loader, const struct jfr_record *event,
+                         const struct context_fields *fields);
+
+// conditions.c
+
+// Whether the conditions on one facet hold. `value_of` gives what the sample has for a key, or "".
+bool conditions_hold(const struct loader *loader, enum facet facet,
+                     const char *(*value_of)(const void *, const char *), const void *sample);
+
+// samples.c
+
+// Reads the chunk's samples and user events, with the definitions of labels that lie between them.
+void read_samples(struct loader *loader);
+
+// leaks.c
+
+// `allocation` is NULL for a free.
+void note_native_memory(struct loader *loader, uint64_t address, int64_t time,
+                        const struct samples *allocation);
+void forget_freed_memory(struct loader *loader);
+void add_leaks(struct loader *loader);

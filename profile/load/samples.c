@@ -1,0 +1,323 @@
+// The events that are samples, from every producer, and what each of them weighs.
+#include "profile/load/loader.h"
+
+#include <stdlib.h>
+
+// An event that stands for more idle samples than this is damaged.
+enum { LARGEST_BATCH = 1 << 24 };
+
+enum weighing {
+    BY_INTERVAL, // `amount` is the number of samples, if the event has that field
+    BY_DURATION, // `amount` is a span of time
+    BY_SIZE,     // `amount` is in bytes, and is multiplied by the field "weight" if that is another
+};
+
+struct source {
+    const char *event;
+    enum kind kind;
+    enum weighing weighing;
+    const char *amount;
+    enum interval interval;
+    enum state state;       // unless the event has one
+    const char *leaf_class; // the field
+};
+
+// clang-format off
+static const struct source SOURCES[] = {
+    {"jdk.ExecutionSample",             KIND_CPU,           BY_INTERVAL, "",               INTERVAL_EVENT,         STATE_RUNNING,  NULL},
+    {"jdk.NativeMethodSample",          KIND_NATIVE,        BY_INTERVAL, "",               INTERVAL_JDK_NATIVE,    STATE_RUNNABLE, NULL},
+    {"jdk.CPUTimeSample",               KIND_CPU_TIME,      BY_DURATION, "samplingPeriod", INTERVAL_NONE,          STATE_RUNNING,  NULL},
+    {"profiler.WallClockSample",        KIND_WALL,          BY_INTERVAL, "samples",        INTERVAL_WALL,          STATE_UNKNOWN,  NULL},
+    {"profiler.WallClockSleeping",      KIND_WALL,          BY_INTERVAL, "samplesCount",   INTERVAL_WALL,          STATE_SLEEPING, NULL},
+    {"jdk.ObjectAllocationInNewTLAB",   KIND_ALLOC,         BY_SIZE,     "tlabSize",       INTERVAL_ALLOC,         STATE_RUNNING,  "objectClass"},
+    {"jdk.ObjectAllocationOutsideTLAB", KIND_ALLOC,         BY_SIZE,     "allocationSize", INTERVAL_ALLOC,         STATE_RUNNING,  "objectClass"},
+    {"jdk.ObjectAllocationSample",      KIND_ALLOC_SAMPLE,  BY_SIZE,     "weight",         INTERVAL_NONE,          STATE_RUNNING,  "objectClass"},
+    {"profiler.LiveObject",             KIND_LIVE,          BY_SIZE,     "allocationSize", INTERVAL_NONE,          STATE_RUNNING,  "objectClass"},
+    {"jdk.JavaMonitorEnter",            KIND_LOCK,          BY_DURATION, "duration",       INTERVAL_NONE,          STATE_BLOCKED,  "monitorClass"},
+    {"jdk.ThreadPark",                  KIND_PARK,          BY_DURATION, "duration",       INTERVAL_NONE,          STATE_PARKED,   "parkedClass"},
+    {"jdk.JavaMonitorWait",             KIND_WAIT,          BY_DURATION, "duration",       INTERVAL_NONE,          STATE_WAITING,  "monitorClass"},
+    {"profiler.Malloc",                 KIND_NATIVE_MEMORY, BY_SIZE,     "size",           INTERVAL_MALLOC,        STATE_RUNNING,  NULL},
+    {"profiler.NativeLock",             KIND_NATIVE_LOCK,   BY_DURATION, "duration",       INTERVAL_NONE,          STATE_BLOCKED,  NULL},
+    {"jdk.MethodTrace",                 KIND_TRACE,         BY_DURATION, "duration",       INTERVAL_NONE,          STATE_UNKNOWN,  ""},
+    {"datadog.ExecutionSample",         KIND_CPU,           BY_INTERVAL, "weight",         INTERVAL_DATADOG_CPU,   STATE_RUNNING,  NULL},
+    {"datadog.MethodSample",            KIND_WALL,          BY_INTERVAL, "weight",         INTERVAL_DATADOG_WALL,  STATE_UNKNOWN,  NULL},
+    {"datadog.ObjectSample",            KIND_ALLOC,         BY_SIZE,     "size",           INTERVAL_DATADOG_ALLOC, STATE_RUNNING,  "objectClass"},
+    {"datadog.HeapLiveObject",          KIND_LIVE,          BY_SIZE,     "size",           INTERVAL_NONE,          STATE_RUNNING,  "objectClass"},
+    {"datadog.NativeMemoryAllocation",  KIND_NATIVE_MEMORY, BY_SIZE,     "size",           INTERVAL_NONE,          STATE_RUNNING,  NULL},
+};
+// clang-format on
+
+// A state's name contains one of these words.
+static const struct {
+    const char *word;
+    enum state state;
+} STATE_WORDS[] = {
+    {"DEFAULT", STATE_RUNNING}, {"RUNNABLE", STATE_RUNNABLE}, {"SLEEPING", STATE_SLEEPING},
+    {"BLOCKED", STATE_BLOCKED}, {"CONTENDED", STATE_BLOCKED}, {"WAIT", STATE_WAITING},
+    {"PARKED", STATE_PARKED},   {"SYSCALL", STATE_SYSCALL},
+};
+
+// How to read the events of one type in this chunk.
+struct binding {
+    void (*read)(struct loader *loader, struct binding *binding, const struct jfr_record *event);
+    event_reader *define;
+    struct source source;
+    bool may_be_wall; // async-profiler's ExecutionSample, which only its state tells from a CPU sample
+    enum frame_type leaf_type;
+    uint8_t time, thread, stack, state, amount, scale, leaf_class, address;
+    struct context_fields context;
+    uint8_t states[16]; // by key: enum state + 1
+};
+
+struct walk {
+    struct loader *loader;
+    struct binding **bindings; // by type index
+};
+
+static enum state state_of(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
+    if (binding->state == JFR_NO_FIELD) return binding->source.state;
+    uint64_t key = event->values[binding->state];
+    if (LIKELY(key < COUNT_OF(binding->states) && binding->states[key])) return binding->states[key] - 1;
+    const char *name = text_named(loader, event, "state");
+    // A chunk that has lost its constants still has async-profiler's keys, which are those of enum state.
+    enum state state = !*name && binding->may_be_wall && key <= STATE_SLEEPING ? key : STATE_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(STATE_WORDS); i++)
+        if (strstr(name, STATE_WORDS[i].word)) state = STATE_WORDS[i].state;
+    if (key < COUNT_OF(binding->states)) binding->states[key] = state + 1;
+    return state;
+}
+
+// Sets the unit, the interval, the count and the weight of one sample.
+static void weigh(const struct loader *loader, const struct binding *binding, const struct jfr_record *event,
+                  struct samples *samples) {
+    const struct settings *settings = &loader->settings;
+    enum interval interval = binding->source.interval;
+    if (binding->may_be_wall && samples->key.kind == KIND_WALL) interval = INTERVAL_WALL;
+    if (interval == INTERVAL_WALL && !settings->intervals[INTERVAL_WALL].count &&
+        settings->event_kind == KIND_WALL)
+        interval = INTERVAL_EVENT;
+    samples->interval = interval_at(settings, interval, samples->time);
+    samples->count = 1;
+    uint64_t amount = event->values[binding->amount];
+    switch (binding->source.weighing) {
+    case BY_INTERVAL:
+        if (binding->amount != JFR_NO_FIELD) samples->count = MIN(amount, LARGEST_BATCH);
+        samples->unit = !samples->interval                ? UNIT_SAMPLES
+                        : samples->key.kind == KIND_EVENT ? UNIT_EVENTS
+                                                          : UNIT_NANOS;
+        samples->weight = samples->interval;
+        break;
+    case BY_DURATION:
+        samples->unit = UNIT_NANOS;
+        samples->weight = jfr_nanos(event, binding->amount);
+        if (KINDS[samples->key.kind].periodic) samples->interval = samples->weight;
+        break;
+    case BY_SIZE:
+        samples->unit = UNIT_BYTES;
+        samples->weight = MAX((int64_t)amount, 0);
+        if (binding->scale == JFR_NO_FIELD) break;
+        double scaled = (double)samples->weight * jfr_real(event, binding->scale);
+        samples->weight = scaled >= 0 && scaled < 0x1p60 ? (uint64_t)(scaled + 0.5) : 0;
+        break;
+    }
+}
+
+static bool is_in_time(const struct loader *loader, const struct row_key *key, int64_t time) {
+    const struct survey *spans = loader->options->spans;
+    return is_in_range(loader->options, time) &&
+           (!spans || survey_covers(spans, profile_thread(loader->profile, key->thread)->id, time));
+}
+
+static void add_samples(struct loader *loader, const struct binding *binding, const struct jfr_record *event,
+                        struct samples samples, resolved flags) {
+    if (!is_in_time(loader, &samples.key, samples.time)) return;
+    const struct jfr_chunk *chunk = loader->chunk;
+    samples.weight *= samples.count;
+    if (loader->options->leaks && binding->address != JFR_NO_FIELD) {
+        note_native_memory(loader, event->values[binding->address], samples.time, &samples);
+        return;
+    }
+    if (UNLIKELY(flags & RESOLVED_MISSING)) loader->facts->stackless += samples.count;
+    if (UNLIKELY(flags & RESOLVED_FOLDED)) loader->facts->folded += samples.count;
+    // A wait may have begun long before the recording.
+    samples.time = MAX(loader->facts->start, MIN(samples.time, chunk->start_nanos + chunk->duration));
+    profile_add(loader->profile, &samples);
+}
+
+static enum kind kind_of_execution_sample(const struct settings *settings, enum state state) {
+    bool has_wall = settings->intervals[INTERVAL_WALL].count;
+    return state == STATE_SLEEPING || (state == STATE_RUNNABLE && has_wall) ? KIND_WALL
+                                                                            : settings->event_kind;
+}
+
+static void read_sample(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
+    const struct load_options *options = loader->options;
+    enum state state = state_of(loader, binding, event);
+    enum kind kind =
+        binding->may_be_wall ? kind_of_execution_sample(&loader->settings, state) : binding->source.kind;
+    loader->facts->present |= KIND_BIT(kind);
+    if (!(options->kinds & KIND_BIT(kind))) return;
+    resolved context = resolve_context(loader, event, &binding->context);
+    if (context & RESOLVED_REJECTED) return;
+    resolved stack = resolve_stack(loader, event, binding->stack);
+    if (binding->source.leaf_class)
+        stack = add_class_leaf(loader, stack, event, binding->leaf_class, binding->leaf_type);
+    resolved thread =
+        binding->thread == JFR_NO_FIELD ? RESOLVED : resolve_thread(loader, event, binding->thread);
+
+    struct samples samples = {.key = {.context = (uint32_t)context, .kind = kind},
+                              .time = jfr_time(loader->chunk, event->values[binding->time]),
+                              .broken = stack & RESOLVED_BROKEN};
+    if (!place_sample(loader, &samples.key, stack, thread, state)) return;
+    weigh(loader, binding, event, &samples);
+    resolved flags = stack | thread | context;
+    bool time_matters = options->from || options->to || options->spans || loader->profile->keep & KEEP_TIME;
+    if (samples.count <= 1 || !time_matters || loader->producer == PRODUCER_DATADOG) {
+        add_samples(loader, binding, event, samples, flags);
+        return;
+    }
+    // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
+    uint64_t left = samples.count, span = jfr_nanos(event, jfr_field_named(event->type, "timeSpan"));
+    uint64_t step = span ? span / (left - 1) : MIN(samples.interval, (UINT64_C(1) << 60) / left);
+    for (samples.count = 1; left; left--, samples.time += step)
+        add_samples(loader, binding, event, samples, flags);
+}
+
+static void read_free(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
+    int64_t time = jfr_time(loader->chunk, event->values[binding->time]);
+    if (is_in_range(loader->options, time))
+        note_native_memory(loader, event->values[binding->address], time, NULL);
+}
+
+static void read_user_event(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
+    enum { EVENT_BUDGET = 10000, PAYLOAD_BUDGET = 4 << 20 };
+    struct profile *profile = loader->profile;
+    struct user_event kept = {.time = jfr_time(loader->chunk, event->values[binding->time]),
+                              .side = loader->side};
+    resolved context = resolve_context(loader, event, &binding->context);
+    resolved stack = event->values[binding->stack] ? resolve_stack(loader, event, binding->stack) : RESOLVED;
+    struct row_key key = {0};
+    if (context & RESOLVED_REJECTED ||
+        !place_sample(loader, &key, stack, resolve_thread(loader, event, binding->thread), STATE_RUNNING) ||
+        !is_in_time(loader, &key, kept.time))
+        return;
+    kept.sequence = loader->facts->user_events++;
+    if (profile->keep & KEEP_WITHIN_BUDGET && (profile->user_events.size >= EVENT_BUDGET * sizeof kept ||
+                                               profile->payloads.total >= PAYLOAD_BUDGET))
+        return;
+
+    kept.type = profile_add_string(profile, text_named(loader, event, "type"));
+    kept.stack = key.stack;
+    kept.thread = key.thread;
+    kept.context = (uint32_t)context;
+    loader->text.size = 0;
+    jfr_payload(event, jfr_field_named(event->type, "data"), &loader->text);
+    kept.payload = arena_copy(&profile->payloads, loader->text.data, loader->text.size);
+    kept.payload_size = loader->text.size;
+    if (kept.payload) buffer_put(&profile->user_events, &kept, sizeof kept);
+    profile->out_of_memory |= !kept.payload || loader->text.failed || profile->user_events.failed;
+}
+
+static bool has_events(const struct loader *loader, const char *name) {
+    const struct jfr_type *type = jfr_type_named(&loader->chunk->metadata, name);
+    return type && loader->chunk->contents[type->index].event_count;
+}
+
+// The JDK has two samplers of CPU, and two of allocation. The second takes the first one's place if it is
+// alone.
+static enum kind kind_of_source(struct loader *loader, enum kind kind) {
+    if (kind != KIND_CPU_TIME && kind != KIND_ALLOC_SAMPLE) return kind;
+    enum kind usual = kind == KIND_CPU_TIME ? KIND_CPU : KIND_ALLOC;
+    for (size_t i = 0; i < COUNT_OF(SOURCES); i++) {
+        bool is_rival = SOURCES[i].kind == usual && has_events(loader, SOURCES[i].event);
+        if (is_rival) loader->kinds_apart |= KIND_BIT(kind);
+    }
+    return (loader->kinds_apart | loader->options->named_kinds) & KIND_BIT(kind) ? kind : usual;
+}
+
+static bool bind_source(struct loader *loader, const struct jfr_type *type, const struct source *source,
+                        struct binding *binding) {
+    binding->read = read_sample;
+    binding->source = *source;
+    binding->source.kind = kind_of_source(loader, source->kind);
+    binding->may_be_wall = source->interval == INTERVAL_EVENT && loader->producer != PRODUCER_JDK;
+    if (source->interval == INTERVAL_EVENT && !binding->may_be_wall)
+        binding->source.interval = INTERVAL_JDK_JAVA;
+    binding->amount = jfr_field_named(type, source->amount);
+    binding->scale = strcmp(source->amount, "weight") != 0 ? jfr_field_named(type, "weight") : JFR_NO_FIELD;
+    binding->leaf_class = source->leaf_class ? jfr_field_named(type, source->leaf_class) : JFR_NO_FIELD;
+    binding->leaf_type = strstr(type->name, "OutsideTLAB") ? FRAME_CLASS_OUTSIDE_TLAB : FRAME_CLASS;
+    if (source->kind != KIND_NATIVE_MEMORY) binding->address = JFR_NO_FIELD;
+    if (!(loader->profile->keep & (KEEP_THREADS | KEEP_POOLS | KEEP_CATEGORIES)))
+        binding->thread = JFR_NO_FIELD;
+    if (binding->may_be_wall) return true;
+    loader->facts->present |= KIND_BIT(binding->source.kind);
+    bool is_wanted = loader->options->kinds & KIND_BIT(binding->source.kind);
+    loader->facts->java_only |= is_wanted && loader->producer == PRODUCER_JDK;
+    return is_wanted;
+}
+
+// False if events of the type are of no use.
+static bool bind(struct loader *loader, const struct jfr_type *type, struct binding *binding) {
+    unsigned sampled_thread = jfr_field_named(type, "sampledThread");
+    *binding = (struct binding){
+        .time = jfr_field_named(type, "startTime"),
+        .thread = sampled_thread != JFR_NO_FIELD ? sampled_thread : jfr_field_named(type, "eventThread"),
+        .stack = jfr_field_named(type, "stackTrace"),
+        .state = jfr_field_named(type, "state"),
+        .address = jfr_field_named(type, "address"),
+        .context = context_fields_of(type),
+    };
+    for (size_t i = 0; i < COUNT_OF(SOURCES); i++)
+        if (!strcmp(type->name, SOURCES[i].event)) return bind_source(loader, type, &SOURCES[i], binding);
+    unsigned keep = loader->profile->keep;
+    if (loader->options->leaks && !strcmp(type->name, "profiler.Free")) binding->read = read_free;
+    if (keep & KEEP_USER_EVENTS && !strcmp(type->name, "profiler.UserEvent")) binding->read = read_user_event;
+    if (loader->wants_contexts || keep & KEEP_SNAPSHOT) {
+        if (type == loader->label_string_type) binding->define = read_label_string;
+        if (type == loader->label_set_type) binding->define = read_label_set;
+    }
+    return binding->read || binding->define;
+}
+
+static void visit(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,
+                  struct jfr_cursor fields) {
+    const struct walk *walk = data;
+    struct loader *loader = walk->loader;
+    struct binding *binding = walk->bindings[type->index];
+    size_t offset = fields.at - loader->chunk->bytes;
+    struct jfr_record event;
+    if (UNLIKELY(loader->profile->out_of_memory)) return;
+    if (UNLIKELY(!jfr_decode(loader->chunk, type, &fields, &event)))
+        loader->facts->unreadable++;
+    else if (binding->read)
+        binding->read(loader, binding, &event);
+    else
+        binding->define(loader, &event, offset);
+}
+
+static int by_time(const void *left, const void *right) {
+    const struct user_event *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->sequence, b->sequence);
+}
+
+void read_samples(struct loader *loader) {
+    const struct jfr_chunk *chunk = loader->chunk;
+    struct buffer *events = &loader->profile->user_events;
+    size_t earlier_events = events->size;
+    struct arena arena = {0};
+    struct walk walk = {loader, arena_alloc(&arena, chunk->content_count * sizeof(struct binding *))};
+    bool *wanted = arena_alloc(&arena, chunk->content_count), has_memory = walk.bindings && wanted;
+    for (size_t i = 0; has_memory && i < chunk->content_count; i++) {
+        struct binding binding;
+        wanted[i] = chunk->contents[i].event_count && bind(loader, &chunk->metadata.types[i], &binding);
+        walk.bindings[i] = wanted[i] ? (struct binding *)arena_copy(&arena, &binding, sizeof binding) : NULL;
+        has_memory = !wanted[i] || walk.bindings[i];
+    }
+    loader->profile->out_of_memory |= !has_memory;
+    if (has_memory) jfr_chunk_visit(chunk, wanted, visit, &walk);
+    arena_free(&arena);
+    if (events->size > earlier_events)
+        qsort(events->data + earlier_events, (events->size - earlier_events) / sizeof(struct user_event),
+              sizeof(struct user_event), by_time);
+}

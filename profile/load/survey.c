@@ -1,0 +1,89 @@
+#include "profile/load/survey.h"
+
+#include "profile/load/loader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct span {
+    uint64_t thread_id;
+    int64_t start, end;
+};
+
+struct span_visit {
+    struct survey *survey;
+    const struct jfr_chunk *chunk;
+    struct buffer tag;
+};
+
+static void add_span(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,
+                     struct jfr_cursor fields) {
+    struct span_visit *visit = data;
+    struct jfr_record event, thread;
+    if (!jfr_decode(visit->chunk, type, &fields, &event)) return;
+    int64_t duration = jfr_nanos(&event, jfr_field_named(type, "duration"));
+    if (duration < visit->survey->shortest_span) return;
+    visit->tag.size = 0;
+    jfr_text(&event, jfr_field_named(type, "tag"), &visit->tag);
+    if (visit->survey->tag && strcmp(visit->survey->tag, buffer_text(&visit->tag)) != 0) return;
+    if (!jfr_follow(&event, jfr_field_named(type, "eventThread"), &thread)) return;
+    int64_t time = jfr_time(visit->chunk, number_named(&event, "startTime"));
+    struct span span = {thread_id_of(&thread), time, time + duration};
+    buffer_put(&visit->survey->spans, &span, sizeof span);
+}
+
+int survey_add_chunk(struct survey *survey, const struct jfr_chunk *chunk) {
+    if (!chunk->contents) return 0;
+    survey->start = survey->start ? MIN(survey->start, chunk->start_nanos) : chunk->start_nanos;
+    survey->end = MAX(survey->end, chunk->start_nanos + chunk->duration);
+    const struct jfr_type *type = jfr_type_named(&chunk->metadata, "profiler.Span");
+    if (!survey->wants_spans || !type) return 0;
+
+    bool *wanted = calloc(chunk->content_count, sizeof *wanted);
+    if (!wanted) return -ENOMEM;
+    wanted[type->index] = true;
+    struct span_visit visit = {survey, chunk, {0}};
+    jfr_chunk_visit(chunk, wanted, add_span, &visit);
+    bool failed = visit.tag.failed || survey->spans.failed;
+    buffer_free(&visit.tag);
+    free(wanted);
+    return failed ? -ENOMEM : 0;
+}
+
+static int by_thread_and_start(const void *left, const void *right) {
+    const struct span *a = left, *b = right;
+    return a->thread_id != b->thread_id ? COMPARE(a->thread_id, b->thread_id) : COMPARE(a->start, b->start);
+}
+
+// Leaves spans that do not overlap, in order.
+void survey_finish(struct survey *survey) {
+    struct span *spans = (struct span *)survey->spans.data;
+    size_t count = survey->spans.size / sizeof *spans, kept = 1;
+    if (!count) return;
+    qsort(spans, count, sizeof *spans, by_thread_and_start);
+    for (size_t i = 1; i < count; i++) {
+        struct span *last = &spans[kept - 1];
+        if (last->thread_id == spans[i].thread_id && spans[i].start <= last->end)
+            last->end = MAX(last->end, spans[i].end);
+        else
+            spans[kept++] = spans[i];
+    }
+    survey->spans.size = kept * sizeof *spans;
+}
+
+static int against_span(const void *moment, const void *candidate) {
+    const struct span *a = moment, *b = candidate;
+    return a->thread_id == b->thread_id && a->start >= b->start && a->start <= b->end
+               ? 0
+               : by_thread_and_start(a, b);
+}
+
+bool survey_covers(const struct survey *survey, uint64_t thread_id, int64_t time) {
+    struct span moment = {thread_id, time, time};
+    size_t count = survey->spans.size / sizeof moment;
+    return count && bsearch(&moment, survey->spans.data, count, sizeof moment, against_span);
+}
+
+void survey_free(struct survey *survey) {
+    buffer_free(&survey->spans);
+}

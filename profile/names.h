@@ -1,0 +1,33 @@
+// How frames are spelled.
+#pragma once
+
+#include "profile/profile.h"
+
+enum suffixes {
+    SUFFIX_NONE,
+    SUFFIX_FEW, // "_[k]" on kernel frames, and on classes "_[i]" or "_[k]" unless names are dotted
+    SUFFIX_ALL, // also the tier of Java frames: "_[0]", "_[1]", "_[j]", "_[i]"
+};
+
+// A zeroed struct gives "java/lang/Thread.run".
+struct naming {
+    bool simple;     // without the package
+    bool dot;        // "java.lang.Thread.run"
+    bool norm;       // without the numbers that lambdas and generated classes get anew in each run
+    bool sig;        // with the descriptor
+    bool lib;        // "libjvm.so`function"
+    bool lines, bci; // ":12", or else "@4"
+    enum suffixes suffixes;
+};
+
+void put_frame_name(struct buffer *out, const struct profile *profile, const struct frame *frame,
+                    const struct naming *naming);
+
+// The suffix alone, which may be empty.
+const char *frame_suffix(enum frame_type type, const struct naming *naming);
+
+// Appends a name such as "[Ljava/lang/String;" as "java.lang.String[]".
+void put_class_as_source(struct buffer *out, const char *name);
+
+// Appends text for a line of a terminal or a text file: control characters become spaces.
+void put_on_one_line(struct buffer *out, const char *text, size_t size);

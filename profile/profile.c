@@ -1,0 +1,275 @@
+#include "profile/profile.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_ROW_CAPACITY = 256,
+    TIMED_ROW_LIMIT = 1 << 20,    // above this, steps of time are merged
+    DETAILED_ROW_LIMIT = 1 << 17, // within the budget; rows that differ only in their stacks always fit
+    FEWEST_STEPS = 100,           // to which a timeline is merged down, however many rows that takes
+};
+
+#define FIRST_TIME_STEP (10 * NS_PER_MS)
+#define SMALLEST_GAP (10 * NS_PER_MS)
+
+const char *const STATE_NAMES[STATE_COUNT] = {"running", "runnable", "sleeping", "blocked",
+                                              "waiting", "parked",   "syscall",  "unknown"};
+
+struct period {
+    int64_t start, end;
+};
+
+uint32_t profile_intern(struct profile *profile, struct intern_table *table, const void *bytes, size_t size) {
+    uint32_t number = intern(table, bytes, size, NULL);
+    if (number != INTERN_NONE) return number;
+    profile->out_of_memory = true;
+    return 0;
+}
+
+uint32_t profile_intern_buffer(struct profile *profile, struct intern_table *table,
+                               const struct buffer *bytes) {
+    profile->out_of_memory |= bytes->failed;
+    return bytes->failed ? 0 : profile_intern(profile, table, bytes->data, bytes->size);
+}
+
+bool profile_init(struct profile *profile, unsigned keep, const struct rules *rules) {
+    *profile = (struct profile){.keep = keep,
+                                .rules = rules,
+                                .side_count = 1,
+                                .time_step = FIRST_TIME_STEP,
+                                .row_limit = TIMED_ROW_LIMIT};
+    profile_add_string(profile, "");
+    profile_add_frame(profile, (struct frame){.type = FRAME_NATIVE});
+    profile_intern(profile, &profile->stacks, "", 0);
+    profile_intern(profile, &profile->threads, &(struct thread){0}, sizeof(struct thread));
+    profile_intern(profile, &profile->contexts, &(struct context){0}, sizeof(struct context));
+    return !profile->out_of_memory;
+}
+
+void profile_free(struct profile *profile) {
+    intern_free(&profile->strings);
+    intern_free(&profile->frames);
+    intern_free(&profile->stacks);
+    intern_free(&profile->threads);
+    intern_free(&profile->contexts);
+    free(profile->rows);
+    free(profile->row_slots);
+    for (size_t side = 0; side < COUNT_OF(profile->facts); side++) {
+        id_map_free(&profile->facts[side].event_counts);
+        buffer_free(&profile->facts[side].periods);
+    }
+    buffer_free(&profile->user_events);
+    arena_free(&profile->payloads);
+    buffer_free(&profile->snapshot);
+    *profile = (struct profile){0};
+}
+
+size_t profile_memory(const struct profile *profile) {
+    return intern_memory(&profile->strings) + intern_memory(&profile->frames) +
+           intern_memory(&profile->stacks) + intern_memory(&profile->threads) +
+           intern_memory(&profile->contexts) +
+           profile->row_capacity * (sizeof *profile->rows + 2 * sizeof *profile->row_slots) +
+           profile->user_events.capacity + profile->payloads.total + profile->snapshot.capacity +
+           profile->facts[0].periods.capacity + profile->facts[1].periods.capacity;
+}
+
+static inline uint32_t *probe(const struct profile *profile, const struct row_key *key) {
+    uint64_t place = (uint64_t)key->stack << 32 | key->thread,
+             work = (uint64_t)key->context << 32 | (uint32_t)key->moment;
+    uint64_t rest = key->kind | key->state << 8 | key->side << 16;
+    size_t mask = profile->row_capacity * 2 - 1, index = hash_word(hash_word(rest, place), work) & mask;
+    for (uint32_t number; (number = profile->row_slots[index]); index = (index + 1) & mask) {
+        const struct row_key *other = &profile->rows[number - 1].key;
+        if (other->stack == key->stack && other->thread == key->thread && other->context == key->context &&
+            other->moment == key->moment && other->category == key->category && other->kind == key->kind &&
+            other->state == key->state && other->side == key->side)
+            break;
+    }
+    return &profile->row_slots[index];
+}
+
+// Indexes the rows afresh, and merges those that have become equal.
+static void reindex(struct profile *profile) {
+    memset(profile->row_slots, 0, profile->row_capacity * 2 * sizeof *profile->row_slots);
+    size_t old_count = profile->row_count;
+    profile->row_count = 0;
+    for (size_t i = 0; i < old_count; i++) {
+        struct row row = profile->rows[i];
+        uint32_t *slot = probe(profile, &row.key);
+        if (*slot) {
+            profile->rows[*slot - 1].count += row.count;
+            profile->rows[*slot - 1].weight += row.weight;
+        } else {
+            profile->rows[profile->row_count] = row;
+            *slot = ++profile->row_count;
+        }
+    }
+}
+
+static bool grow_rows(struct profile *profile) {
+    size_t capacity = profile->row_capacity ? profile->row_capacity * 2 : FIRST_ROW_CAPACITY;
+    struct row *rows = capacity < UINT32_MAX ? realloc(profile->rows, capacity * sizeof *rows) : NULL;
+    if (!rows) return false;
+    profile->rows = rows;
+    uint32_t *slots = malloc(capacity * 2 * sizeof *slots);
+    if (!slots) return false;
+    free(profile->row_slots);
+    profile->row_slots = slots;
+    profile->row_capacity = capacity;
+    reindex(profile);
+    return true;
+}
+
+static void double_time_step(struct profile *profile) {
+    profile->time_step *= 2;
+    for (size_t i = 0; i < profile->row_count; i++) profile->rows[i].key.moment >>= 1;
+    reindex(profile);
+}
+
+static void thin_out_time(struct profile *profile, unsigned side) {
+    while (profile->row_count > profile->row_limit / 4 * 3) {
+        if (profile->facts[side].duration / profile->time_step < 2 * FEWEST_STEPS)
+            profile->row_limit *= 2;
+        else
+            double_time_step(profile);
+    }
+}
+
+static void set_moment(struct profile *profile, struct samples *samples) {
+    if (profile->row_count >= profile->row_limit) thin_out_time(profile, samples->key.side);
+    if (!samples->time) return;
+    if (!profile->time_origin) profile->time_origin = profile->facts[samples->key.side].start;
+    for (int64_t elapsed = samples->time - profile->time_origin;; double_time_step(profile)) {
+        int64_t moment = elapsed / profile->time_step - (elapsed % profile->time_step < 0);
+        samples->key.moment = (int32_t)moment;
+        if (samples->key.moment == moment) return;
+    }
+}
+
+// A kind whose samples turn out not to share a unit is left with its counts.
+static NOINLINE void forget_unit(struct profile *profile, const struct row_key *key) {
+    struct totals *totals = &profile->facts[key->side].totals[key->kind];
+    *totals = (struct totals){UNIT_SAMPLES, totals->count, totals->count, .broken = totals->broken};
+    for (struct row *row = profile->rows; row < profile->rows + profile->row_count; row++)
+        if (row->key.side == key->side && row->key.kind == key->kind) row->weight = row->count;
+}
+
+// The slot of the row, after dropping the details for which the budget has no room.
+static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct samples *samples) {
+    struct row_key *key = &samples->key;
+    if (key->context || key->thread) profile->facts[key->side].folded += samples->count;
+    key->context = 0;
+    uint32_t *slot = probe(profile, key);
+    if (*slot || profile->row_count < DETAILED_ROW_LIMIT * 2 + (size_t)profile->stacks.count) return slot;
+    struct thread pool = {.pool = profile_thread(profile, key->thread)->pool};
+    pool.name = profile->keep & KEEP_THREADS ? pool.pool : 0;
+    key->thread = profile_intern(profile, &profile->threads, &pool, sizeof pool);
+    return probe(profile, key);
+}
+
+void profile_add(struct profile *profile, struct samples *samples) {
+    if (UNLIKELY(profile->row_count == profile->row_capacity) && !grow_rows(profile))
+        profile->out_of_memory = true;
+    if (UNLIKELY(profile->out_of_memory || !samples->count)) return;
+    if (profile->keep & KEEP_TIME) set_moment(profile, samples);
+
+    struct totals *totals = &profile->facts[samples->key.side].totals[samples->key.kind];
+    if (UNLIKELY(!totals->count))
+        *totals = (struct totals){.unit = samples->unit, .interval = samples->interval};
+    if (UNLIKELY(totals->unit != samples->unit && totals->unit != UNIT_SAMPLES))
+        forget_unit(profile, &samples->key);
+    if (UNLIKELY(totals->interval != samples->interval && totals->unit != UNIT_SAMPLES)) {
+        totals->interval = samples->interval;
+        totals->interval_varies = true;
+    }
+
+    uint32_t *slot = probe(profile, &samples->key);
+    if (!*slot && (profile->keep & (KEEP_WITHIN_BUDGET | KEEP_TIME)) == KEEP_WITHIN_BUDGET &&
+        profile->row_count >= DETAILED_ROW_LIMIT + (size_t)profile->stacks.count)
+        slot = probe_within_budget(profile, samples);
+    if (!*slot) {
+        profile->rows[profile->row_count] = (struct row){.key = samples->key};
+        *slot = ++profile->row_count;
+    }
+    uint64_t weight = totals->unit == UNIT_SAMPLES ? samples->count : samples->weight;
+    profile->rows[*slot - 1].count += samples->count;
+    profile->rows[*slot - 1].weight += weight;
+    totals->count += samples->count;
+    totals->weight += weight;
+    if (samples->broken) totals->broken += samples->count;
+}
+
+void profile_forget_user_events(struct profile *profile) {
+    profile->user_events.size = 0;
+    arena_free(&profile->payloads);
+}
+
+void profile_add_period(struct profile *profile, unsigned side, int64_t start, int64_t end) {
+    struct facts *facts = &profile->facts[side];
+    if (end < start) return;
+    struct period added = {start, end};
+    if (!buffer_reserve(&facts->periods, sizeof added)) {
+        facts->periods.failed = false;
+        profile->out_of_memory = true;
+        return;
+    }
+    struct period *periods = (struct period *)facts->periods.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < facts->periods.size / sizeof added; i++) {
+        if (periods[i].start > added.end + SMALLEST_GAP || periods[i].end < added.start - SMALLEST_GAP) {
+            periods[kept++] = periods[i];
+            continue;
+        }
+        facts->duration -= periods[i].end - periods[i].start;
+        added = (struct period){MIN(added.start, periods[i].start), MAX(added.end, periods[i].end)};
+    }
+    periods[kept] = added;
+    facts->periods.size = (kept + 1) * sizeof added;
+    facts->duration += added.end - added.start;
+    facts->start = kept ? MIN(facts->start, added.start) : added.start;
+    facts->end = MAX(facts->end, end);
+}
+
+unsigned profile_kinds(const struct profile *profile) {
+    unsigned kinds = 0;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        if (profile->facts[0].totals[kind].count || profile->facts[1].totals[kind].count)
+            kinds |= KIND_BIT(kind);
+    return kinds;
+}
+
+enum unit profile_unit(const struct profile *profile, unsigned kinds) {
+    unsigned units = 0;
+    for (unsigned side = 0; side < profile->side_count; side++) {
+        for (unsigned left = kinds; left; left &= left - 1) {
+            const struct totals *totals = &profile->facts[side].totals[first_kind(left)];
+            if (totals->count) units |= 1u << totals->unit;
+        }
+    }
+    return !units || units & (units - 1) ? UNIT_SAMPLES : (enum unit)__builtin_ctz(units);
+}
+
+static void put_warning(struct buffer *out, uint64_t count, const char *what) {
+    if (!count) return;
+    buffer_printf(out, "%s: ", what);
+    put_grouped(out, count);
+    buffer_put_byte(out, '\n');
+}
+
+void profile_put_warnings(const struct profile *profile, unsigned side, struct buffer *out) {
+    const struct facts *facts = &profile->facts[side];
+    uint64_t broken = 0;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++) broken += facts->totals[kind].broken;
+    put_warning(out, facts->dropped, "Samples that the profiler dropped, which no total includes");
+    put_warning(out, broken, "Samples with a broken stack, which the profiler could not walk in full");
+    put_warning(out, facts->stackless, "Samples whose stack or its names are missing from the file");
+    put_warning(out, facts->unreadable, "Events that are too damaged to read");
+    put_warning(out, facts->relabelled,
+                "Ids whose labels change in the recording, of which only the last are kept");
+    put_warning(out, facts->folded,
+                "Samples without their thread, label or span, as there were too many of those");
+    put_warning(out, facts->failed_chunks,
+                "Chunks of the recording that were not read in full, for lack of memory");
+}

@@ -1,0 +1,232 @@
+// Samples as data: everything that an output needs, gathered in one pass over the input.
+//
+// A profile is a table of rows. A row sums the samples that agree in kind, stack and each detail that the
+// output asked to keep; a detail that is not kept is 0 in every row. So memory follows the distinct stacks,
+// and not the length of the recording. Strings, frames, stacks, threads and contexts are numbered, and number
+// 0 is always the empty one. All strings are valid UTF-8.
+//
+// Nothing here prints or exits. When memory runs out, `out_of_memory` is set, and the tables stay whole.
+#pragma once
+
+#include "base/id_map.h"
+#include "base/intern.h"
+#include "profile/frame.h"
+#include "profile/kinds.h"
+
+struct rules;
+
+// The details that a profile can keep.
+enum {
+    KEEP_THREADS = 1 << 0,
+    KEEP_POOLS = 1 << 1,
+    KEEP_STATES = 1 << 2,
+    KEEP_CATEGORIES = 1 << 3,
+    KEEP_LABELS = 1 << 4,
+    KEEP_SPANS = 1 << 5,     // their names
+    KEEP_TRACE_IDS = 1 << 6, // and span ids
+    KEEP_LINES = 1 << 7,
+    KEEP_TIME = 1 << 8,
+    KEEP_USER_EVENTS = 1 << 9,
+    KEEP_SNAPSHOT = 1 << 10,
+    // Sets a budget for threads, labels, spans and user events, for programs that have new ones for every
+    // request. Past it, samples still count, but under "[other]" or without the detail.
+    KEEP_WITHIN_BUDGET = 1 << 11,
+};
+
+enum state {
+    STATE_RUNNING, // on a CPU
+    STATE_RUNNABLE,
+    STATE_SLEEPING,
+    STATE_BLOCKED,
+    STATE_WAITING,
+    STATE_PARKED,
+    STATE_SYSCALL,
+    STATE_UNKNOWN,
+    STATE_COUNT,
+};
+
+extern const char *const STATE_NAMES[STATE_COUNT];
+
+// Frame numbers, root first.
+struct stack {
+    const uint32_t *frames;
+    uint32_t depth;
+};
+
+struct thread {
+    uint32_t name, pool; // strings
+    uint64_t id;         // the OS's; Java's for a virtual thread; 0 for threads that the budget has folded
+};
+
+struct label {
+    uint32_t key, value; // strings
+};
+
+// What a thread was working for. It includes the labels of the whole process.
+struct context {
+    uint64_t trace_hi, trace_lo, span_id;
+    uint32_t span; // string: its name, or "unnamed"; 0 outside any span
+    uint32_t label_count;
+    struct label labels[]; // each key once
+};
+
+struct row_key {
+    uint32_t stack, thread, context;
+    int32_t moment;    // see profile_row_time
+    uint16_t category; // see category_name in classify.h
+    uint8_t kind;      // enum kind
+    uint8_t state;     // enum state
+    uint32_t side;     // 0; in a diff, 0 for before and 1 for after
+};
+
+struct row {
+    struct row_key key;
+    uint64_t count;
+    uint64_t weight; // in the unit of its side's totals for its kind
+};
+
+struct user_event {
+    int64_t time;                          // nanoseconds since 1970
+    uint64_t sequence;                     // its place in the file
+    uint32_t type, stack, thread, context; // `type` is a string
+    uint32_t side, payload_size;
+    const char *payload; // any bytes
+};
+
+// All the rows of one kind and side.
+struct totals {
+    enum unit unit;
+    uint64_t count, weight;
+    uint64_t interval; // in the unit; the latest if it varies; 0 if there is none
+    bool interval_varies;
+    uint64_t broken; // samples whose stack the profiler could not walk in full
+};
+
+// What is known of a recording, or of all that were merged into one side. Strings are 0 when unknown.
+struct facts {
+    uint32_t source;   // the input's name; the first, if there are several
+    uint32_t producer; // "async-profiler 4.5"
+    uint32_t program;  // the main class or jar, and its arguments
+    uint32_t jvm_name, jvm_version, os, service;
+    uint32_t event; // what KIND_EVENT counts, such as "cache-misses"
+    uint64_t pid;
+    int64_t start, end; // nanoseconds since 1970; 0 for collapsed text
+    int64_t duration;   // the time that was recorded, without gaps, and within --from and --to
+    uint64_t chunks;
+
+    unsigned present; // the kinds in the input, even those that were not loaded or were filtered out
+    struct totals totals[KIND_COUNT];
+    bool java_only;             // some samples come from the JDK's recorder, which sees no native frames
+    uint64_t dropped;           // samples that the profiler says it lost
+    uint64_t stackless;         // samples whose stack is missing from the file
+    uint64_t unreadable;        // events whose fields are damaged
+    uint64_t relabelled;        // ids in `snapshot` that were given a new meaning
+    uint64_t folded;            // samples that lost a detail to the budget
+    uint64_t user_events;       // all of them, even past the budget
+    uint64_t failed_chunks;     // that were cut short by a lack of memory
+    struct id_map event_counts; // by the string of the JFR event's name
+    struct buffer periods;      // what `duration` is the sum of
+};
+
+struct profile {
+    unsigned keep;
+    const struct rules *rules; // NULL for the built-in ones alone
+    bool out_of_memory;
+
+    struct intern_table strings, frames, stacks, threads, contexts;
+    struct row *rows;
+    size_t row_count;
+
+    unsigned side_count; // 2 for a diff
+    struct facts facts[2];
+
+    // With KEEP_TIME, rows are apart by steps of time. A step begins as 10 ms and doubles when rows get many.
+    int64_t time_origin, time_step;
+
+    struct buffer user_events; // struct user_event, in order of time within each chunk
+    struct arena payloads;
+    struct buffer snapshot; // with KEEP_SNAPSHOT: the recording's labels as a LabelsSnapshot
+
+    uint32_t *row_slots; // row number + 1, by hash
+    size_t row_capacity, row_limit;
+};
+
+// False when memory runs out. Either way the profile must be freed.
+bool profile_init(struct profile *profile, unsigned keep, const struct rules *rules);
+void profile_free(struct profile *profile);
+size_t profile_memory(const struct profile *profile);
+
+// Reading.
+
+static inline const char *profile_string(const struct profile *profile, uint32_t string) {
+    return profile->strings.items[string].bytes;
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t frame) {
+    return (const struct frame *)profile->frames.items[frame].bytes;
+}
+
+static inline struct stack profile_stack(const struct profile *profile, uint32_t stack) {
+    const struct interned *item = &profile->stacks.items[stack];
+    struct stack result = {(const uint32_t *)item->bytes, item->size / (uint32_t)sizeof(uint32_t)};
+    return result;
+}
+
+static inline const struct thread *profile_thread(const struct profile *profile, uint32_t thread) {
+    return (const struct thread *)profile->threads.items[thread].bytes;
+}
+
+static inline const struct context *profile_context(const struct profile *profile, uint32_t context) {
+    return (const struct context *)profile->contexts.items[context].bytes;
+}
+
+static inline const struct user_event *profile_user_events(const struct profile *profile, size_t *count) {
+    *count = profile->user_events.size / sizeof(struct user_event);
+    return (const struct user_event *)profile->user_events.data;
+}
+
+// When the row's step of time begins, in nanoseconds since 1970.
+static inline int64_t profile_row_time(const struct profile *profile, const struct row *row) {
+    return profile->time_origin + row->key.moment * profile->time_step;
+}
+
+// The kinds that have samples, on either side.
+unsigned profile_kinds(const struct profile *profile);
+
+// The unit that these kinds share on every side. If they share none it is UNIT_SAMPLES: use the counts.
+enum unit profile_unit(const struct profile *profile, unsigned kinds);
+
+// Appends a line for each thing that makes the side's figures incomplete, such as dropped samples.
+void profile_put_warnings(const struct profile *profile, unsigned side, struct buffer *out);
+
+// Building. Each function that gives a number gives 0 when memory runs out.
+
+uint32_t profile_intern(struct profile *profile, struct intern_table *table, const void *bytes, size_t size);
+
+static inline uint32_t profile_add_string(struct profile *profile, const char *text) {
+    return profile_intern(profile, &profile->strings, text, strlen(text));
+}
+
+static inline uint32_t profile_add_frame(struct profile *profile, struct frame frame) {
+    return profile_intern(profile, &profile->frames, &frame, sizeof frame);
+}
+
+// Takes the whole content of a buffer, and notices if that has failed.
+uint32_t profile_intern_buffer(struct profile *profile, struct intern_table *table,
+                               const struct buffer *bytes);
+
+// Samples that agree in everything.
+struct samples {
+    struct row_key key; // `moment` is set from `time`
+    int64_t time;
+    uint64_t count, weight, interval;
+    enum unit unit;
+    bool broken;
+};
+
+void profile_add(struct profile *profile, struct samples *samples);
+
+void profile_forget_user_events(struct profile *profile);
+
+// Notes that the side's input covers this time.
+void profile_add_period(struct profile *profile, unsigned side, int64_t start, int64_t end);

@@ -1,0 +1,265 @@
+#include "convert.h"
+
+#include "base/file.h"
+#include "destination.h"
+#include "input/input.h"
+#include "input/window.h"
+#include "messages.h"
+#include "profile/classify.h"
+#include "regex.h"
+#include "selection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct job {
+    const struct conversion *conversion;
+    const struct options *options;
+    const struct format *format;
+    struct rules *rules;
+    struct snapshot labels;
+    struct buffer label_bytes;
+    struct profile profile;
+    struct view_options view;
+    struct destination destination;
+    struct output original; // for --embed-jfr
+
+    // Of the side being read.
+    struct survey survey;
+    struct loader *loader;
+    const char *input_name;
+    int *copies; // by input: a descriptor + 1, for a pipe that had to be read twice
+};
+
+static int out_of_memory(struct error *error) {
+    return fail(error, ENOMEM, "out of memory");
+}
+
+static void begin_input(void *data, const char *name) {
+    loader_begin_input(((struct job *)data)->loader, name);
+}
+
+static int take_chunk(void *data, const struct jfr_chunk *chunk, struct error *error) {
+    struct job *job = data;
+    struct output *out = &job->destination.output;
+    if (loader_add_chunk(job->loader, chunk)) return out_of_memory(error);
+    if (job->format->traits & FORMAT_RECORDING) jfr_chunk_repair(chunk, out);
+    if (job->options->embed_jfr) jfr_chunk_repair(chunk, &job->original);
+    if (job->format->traits & FORMAT_BY_CHUNK) {
+        if (job->format->write(&job->profile, &job->view, out)) return out_of_memory(error);
+        profile_forget_user_events(&job->profile);
+        clear_progress();
+        output_flush(out);
+    }
+    return out->status ? destination_commit(&job->destination, error) : 0;
+}
+
+static int take_line(void *data, const char *line, size_t size, struct error *error) {
+    return loader_add_line(((struct job *)data)->loader, line, size, error);
+}
+
+static int survey_chunk(void *data, const struct jfr_chunk *chunk, struct error *error) {
+    return survey_add_chunk(&((struct job *)data)->survey, chunk) ? out_of_memory(error) : 0;
+}
+
+static void print_warning(UNUSED void *data, const char *message) {
+    say("warning: ", "%s", message);
+}
+
+static void keep_quiet(UNUSED void *data, UNUSED const char *message) {}
+
+static void print_progress(void *data, uint64_t done, uint64_t size) {
+    show_progress(((struct job *)data)->input_name, done, size);
+}
+
+// Returns a descriptor or a negative errno.
+static int copy_pipe(int pipe) {
+    int copy = open_scratch_file(), status = copy < 0 ? -errno : 0;
+    char bytes[64 << 10];
+    for (ssize_t size; !status && (size = TEMP_FAILURE_RETRY(read(pipe, bytes, sizeof bytes)));)
+        status = size < 0 ? -errno : file_write(copy, bytes, size);
+    if (!status && lseek(copy, 0, SEEK_SET) < 0) status = -errno;
+    if (status && copy >= 0) close(copy);
+    return status ? status : copy;
+}
+
+static int read_input(struct job *job, size_t index, const struct input_handler *handler, bool again,
+                      struct error *error) {
+    const char *path = job->conversion->inputs[index];
+    job->input_name = strcmp(path, "-") != 0 ? path : "standard input";
+    int fd = job->copies[index] ? job->copies[index] - 1 : input_open(path, error);
+    if (fd < 0) return fd;
+    job->copies[index] = 0;
+    if (again && lseek(fd, 0, SEEK_CUR) < 0) {
+        int copy = copy_pipe(fd);
+        close(fd);
+        if (copy < 0)
+            return fail(error, -copy,
+                        "cannot copy %s to a temporary file: %s. Set TMPDIR to a folder with room",
+                        job->input_name, strerror(-copy));
+        fd = copy;
+        job->copies[index] = fd + 1;
+    }
+    off_t start = lseek(fd, 0, SEEK_CUR);
+    int status = input_read(fd, job->input_name, handler, error);
+    if (again) lseek(fd, start, SEEK_SET);
+    if (!job->copies[index]) close(fd);
+    return status;
+}
+
+static int64_t resolve(struct moment moment, const struct survey *survey) {
+    return moment.nanos + (moment.origin == FROM_START ? survey->start
+                           : moment.origin == FROM_END ? survey->end
+                                                       : 0);
+}
+
+// Times that count from an end of the recording, and spans, take a reading of their own.
+static int survey_side(struct job *job, size_t first, size_t count, struct load_options *load,
+                       struct error *error) {
+    const struct options *options = job->options;
+    struct input_handler handler = {
+        .data = job, .chunk = survey_chunk, .warn = keep_quiet, .progress = print_progress};
+    if (!options->from.origin && !options->to.origin && !options->spans.wants_spans) return 0;
+    for (size_t i = first; i < first + count; i++) {
+        int status = read_input(job, i, &handler, true, error);
+        if (status) return status;
+    }
+    survey_finish(&job->survey);
+    load->from = resolve(options->from, &job->survey);
+    load->to = resolve(options->to, &job->survey);
+    if (options->spans.wants_spans) load->spans = &job->survey;
+    if ((!load->to || load->to >= MAX(load->from, job->survey.start)) && load->from <= job->survey.end)
+        return 0;
+    struct buffer text = {0};
+    unit_put_amount(&text, UNIT_NANOS, job->survey.end - job->survey.start);
+    buffer_put_text(&text, " from ");
+    put_date(&text, job->survey.start, false);
+    fail(error, ERANGE, "--from and --to leave no time of %s, which covers %s", job->input_name,
+         buffer_text(&text));
+    buffer_free(&text);
+    return -ERANGE;
+}
+
+static int load_side(struct job *job, unsigned side, size_t first, size_t count, struct error *error) {
+    const struct options *options = job->options;
+    struct load_options load = options->load;
+    load.kinds = kinds_to_load(options, job->format);
+    load.labels = options->labels ? &job->labels : NULL;
+    if (!(job->format->keep & KEEP_LABELS)) {
+        load.only_labels = job->view.groups;
+        load.only_label_count = job->view.group_count;
+    }
+    job->survey = options->spans;
+    int status = survey_side(job, first, count, &load, error);
+    if (!status && !(job->loader = loader_create(&job->profile, side, &load))) status = out_of_memory(error);
+
+    bool takes_text = !(job->format->traits & FORMAT_NO_SAMPLES) && !options->embed_jfr;
+    struct input_handler handler = {job,           begin_input,   take_chunk, takes_text ? take_line : NULL,
+                                    print_warning, print_progress};
+    for (size_t i = first; !status && i < first + count; i++)
+        status = read_input(job, i, &handler, false, error);
+    if (!status && loader_finish(job->loader)) status = out_of_memory(error);
+    clear_progress();
+    loader_free(job->loader);
+    job->loader = NULL;
+    survey_free(&job->survey);
+    return status;
+}
+
+static int load_rules_and_labels(struct job *job, struct error *error) {
+    const struct options *options = job->options;
+    int status = 0;
+    if (options->rules) {
+        struct buffer text = {0};
+        status = input_load(options->rules, &text, error);
+        if (!status)
+            status = rules_parse(options->rules, (const char *)text.data, text.size, &job->rules, error);
+        buffer_free(&text);
+    }
+    if (status || !options->labels || (status = input_load(options->labels, &job->label_bytes, error)))
+        return status;
+    status = snapshot_read(&job->labels, job->label_bytes.data, job->label_bytes.size);
+    if (status == -ENOMEM) return out_of_memory(error);
+    return status ? fail(error, EINVAL, "%s is not a LabelsSnapshot, which --labels takes", options->labels)
+                  : 0;
+}
+
+static unsigned details_to_keep(const struct job *job) {
+    const struct options *options = job->options;
+    unsigned keep =
+        job->format->keep | conditions_need(options->load.conditions, options->load.condition_count);
+    for (size_t i = 0; i < job->view.group_count; i++) keep |= facet_needs(job->view.groups[i].facet);
+    if (options->view.naming.lines || options->view.naming.bci) keep |= KEEP_LINES;
+    if (options->spans.wants_spans) keep |= KEEP_THREADS;
+    // A filter must see each thread's own name.
+    bool filters_threads = options->spans.wants_spans ||
+                           conditions_need(options->load.conditions, options->load.condition_count) &
+                               (KEEP_THREADS | KEEP_POOLS);
+    return filters_threads ? keep & ~KEEP_WITHIN_BUDGET : keep;
+}
+
+static int prepare(struct job *job, struct error *error) {
+    const struct options *options = job->options;
+    job->view.naming.suffixes = options->diff ? SUFFIX_NONE : SUFFIX_ALL;
+    job->view.naming.norm |= options->diff;
+    job->view.total |= !options->samples && (options->diff || job->format->traits & FORMAT_EVERY_KIND);
+    int status = regex_compile(&job->view.include, "--include", (const char *const *)options->include.data,
+                               options->include.size / sizeof(char *), error);
+    if (!status)
+        status = regex_compile(&job->view.exclude, "--exclude", (const char *const *)options->exclude.data,
+                               options->exclude.size / sizeof(char *), error);
+    if (!status) status = load_rules_and_labels(job, error);
+    if (!status) status = check_conditions(options, job->rules, error);
+    if (status) return status;
+    job->copies = calloc(job->conversion->input_count, sizeof *job->copies);
+    if (!job->copies || !profile_init(&job->profile, details_to_keep(job), job->rules))
+        return out_of_memory(error);
+    if (job->profile.keep & KEEP_SNAPSHOT)
+        buffer_put(&job->profile.snapshot, job->label_bytes.data, job->label_bytes.size);
+    return destination_open(&job->destination, job->conversion->output, job->format->traits & FORMAT_GZIP,
+                            error);
+}
+
+static int finish(struct job *job, struct error *error) {
+    if (job->options->embed_jfr) {
+        job->view.original = &job->original.buffer;
+        if (job->original.buffer.failed) return out_of_memory(error);
+        if (job->original.buffer.size > INT32_MAX)
+            return fail(error, EFBIG,
+                        "the recording is over the 2 GB that OTLP can hold. Leave out --embed-jfr");
+    }
+    bool is_written = job->format->traits & (FORMAT_RECORDING | FORMAT_BY_CHUNK);
+    int status = select_kinds(job->options, job->format, &job->profile, &job->view, error);
+    if (!status && !is_written && job->format->write(&job->profile, &job->view, &job->destination.output))
+        status = out_of_memory(error);
+    if (!status) status = destination_commit(&job->destination, error);
+    if (!status) tell_of_result(job->format, &job->profile, &job->view);
+    return status;
+}
+
+int convert(const struct conversion *conversion, struct error *error) {
+    const struct options *options = conversion->options;
+    struct job job = {.conversion = conversion,
+                      .options = options,
+                      .format = conversion->format,
+                      .view = options->view,
+                      .destination.fd = -1};
+    int status = prepare(&job, error);
+    if (!status) status = load_side(&job, 0, 0, options->diff ? 1 : conversion->input_count, error);
+    if (!status && options->diff) status = load_side(&job, 1, 1, 1, error);
+    if (!status) status = finish(&job, error);
+
+    for (size_t i = 0; job.copies && i < conversion->input_count; i++)
+        if (job.copies[i]) close(job.copies[i] - 1);
+    free(job.copies);
+    destination_close(&job.destination);
+    buffer_free(&job.original.buffer);
+    profile_free(&job.profile);
+    regex_free(&job.view.include);
+    regex_free(&job.view.exclude);
+    buffer_free(&job.label_bytes);
+    snapshot_free(&job.labels);
+    rules_free(job.rules);
+    return status;
+}

@@ -1,0 +1,185 @@
+#include "input/stream.h"
+
+#include <errno.h>
+#include <lz4frame.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+#define CUT "the compressed data ends too early"
+#define DAMAGED "the compressed data is damaged"
+
+enum { GZIP_HEADER = 16, LARGEST_ZSTD_WINDOW_BITS = 31 };
+
+struct stream *stream_create(struct stream *source) {
+    struct stream *stream = calloc(1, sizeof *stream);
+    if (stream) stream->source = source;
+    return stream;
+}
+
+struct stream *stream_close(struct stream *stream) {
+    struct stream *source = stream->source;
+    if (stream->release) stream->release(stream);
+    free(stream);
+    return source;
+}
+
+const uint8_t *stream_peek(struct stream *stream, size_t wanted, size_t *size) {
+    while (stream->end - stream->start < wanted && !stream->problem) {
+        memmove(stream->buffer, stream->buffer + stream->start, stream->end - stream->start);
+        stream->end -= stream->start;
+        stream->start = 0;
+        size_t more =
+            stream->produce(stream, stream->buffer + stream->end, sizeof stream->buffer - stream->end);
+        if (!more) break;
+        stream->end += more;
+        stream->produced += more;
+    }
+    *size = stream->end - stream->start;
+    return stream->buffer + stream->start;
+}
+
+static size_t produce_file(struct stream *stream, uint8_t *bytes, size_t size) {
+    ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, bytes, size));
+    if (got < 0) stream->problem = strerror(stream->read_error = errno);
+    return got < 0 ? 0 : got;
+}
+
+struct stream *stream_of_file(int fd) {
+    struct stream *stream = stream_create(NULL);
+    if (!stream) return NULL;
+    stream->fd = fd;
+    stream->produce = produce_file;
+    return stream;
+}
+
+static bool begins_with(struct stream *stream, const char *magic) {
+    size_t size;
+    const uint8_t *bytes = stream_peek(stream, strlen(magic), &size);
+    return size >= strlen(magic) && !memcmp(bytes, magic, strlen(magic));
+}
+
+bool stream_is_zip(struct stream *stream) {
+    return begins_with(stream, "PK\3\4");
+}
+
+size_t stream_inflate(struct stream *stream, z_stream *zlib, uint8_t *bytes, size_t size, bool *ended) {
+    zlib->next_out = bytes;
+    zlib->avail_out = size;
+    while (zlib->avail_out == size && !*ended && !stream->problem) {
+        size_t available;
+        zlib->next_in = stream_peek(stream->source, 1, &available);
+        zlib->avail_in = available;
+        int status = inflate(zlib, Z_NO_FLUSH);
+        stream->source->start += available - zlib->avail_in;
+        *ended = status == Z_STREAM_END;
+        if (status != Z_OK && status != Z_STREAM_END) stream->problem = status == Z_BUF_ERROR ? CUT : DAMAGED;
+    }
+    return size - zlib->avail_out;
+}
+
+struct gzip {
+    z_stream zlib;
+    bool member_ended;
+};
+
+// Files that were joined after they were compressed are several members, one after the other.
+static size_t produce_gzip(struct stream *stream, uint8_t *bytes, size_t size) {
+    struct gzip *gzip = stream->state;
+    for (;;) {
+        size_t got = stream_inflate(stream, &gzip->zlib, bytes, size, &gzip->member_ended), left;
+        if (got || stream->problem) return got;
+        stream_peek(stream->source, 1, &left);
+        if (!left) return 0;
+        inflateReset(&gzip->zlib);
+        gzip->member_ended = false;
+    }
+}
+
+static void release_gzip(struct stream *stream) {
+    if (stream->state) inflateEnd(stream->state);
+    free(stream->state);
+}
+
+// zstd and lz4 work alike: a step takes and gives bytes, and tells whether it has stopped between two frames.
+struct framed {
+    enum step_result {
+        IN_FRAME,
+        BETWEEN_FRAMES,
+        FAILED
+    } (*step)(void *context, const uint8_t *in, size_t *in_size, uint8_t *out, size_t *out_size);
+    void *context;
+    enum step_result last;
+};
+
+static enum step_result step_zstd(void *context, const uint8_t *in, size_t *in_size, uint8_t *out,
+                                  size_t *out_size) {
+    ZSTD_inBuffer source = {in, *in_size, 0};
+    ZSTD_outBuffer target = {out, *out_size, 0};
+    size_t hint = ZSTD_decompressStream(context, &target, &source);
+    *in_size = source.pos;
+    *out_size = target.pos;
+    return ZSTD_isError(hint) ? FAILED : hint ? IN_FRAME : BETWEEN_FRAMES;
+}
+
+static enum step_result step_lz4(void *context, const uint8_t *in, size_t *in_size, uint8_t *out,
+                                 size_t *out_size) {
+    size_t hint = LZ4F_decompress(context, out, out_size, in, in_size, NULL);
+    return LZ4F_isError(hint) ? FAILED : hint ? IN_FRAME : BETWEEN_FRAMES;
+}
+
+static size_t produce_framed(struct stream *stream, uint8_t *bytes, size_t size) {
+    struct framed *framed = stream->state;
+    for (;;) {
+        size_t available, got = size;
+        const uint8_t *in = stream_peek(stream->source, 1, &available);
+        if (!available && framed->last == BETWEEN_FRAMES) return 0;
+        size_t taken = available;
+        framed->last = framed->step(framed->context, in, &taken, bytes, &got);
+        stream->source->start += taken;
+        if (framed->last == FAILED) stream->problem = DAMAGED;
+        if (framed->last == IN_FRAME && !available && !got) stream->problem = CUT;
+        if (got || stream->problem) return got;
+    }
+}
+
+static void release_framed(struct stream *stream) {
+    struct framed *framed = stream->state;
+    if (framed && framed->step == step_zstd) ZSTD_freeDCtx(framed->context);
+    if (framed && framed->step == step_lz4) LZ4F_freeDecompressionContext(framed->context);
+    free(framed);
+}
+
+static bool start_gzip(struct stream *stream) {
+    struct gzip *gzip = stream->state = calloc(1, sizeof *gzip);
+    stream->produce = produce_gzip;
+    stream->release = release_gzip;
+    return gzip && inflateInit2(&gzip->zlib, MAX_WBITS + GZIP_HEADER) == Z_OK;
+}
+
+static bool start_framed(struct stream *stream, bool is_zstd) {
+    struct framed *framed = stream->state = calloc(1, sizeof *framed);
+    stream->produce = produce_framed;
+    stream->release = release_framed;
+    if (!framed) return false;
+    framed->step = is_zstd ? step_zstd : step_lz4;
+    if (is_zstd && (framed->context = ZSTD_createDCtx()))
+        ZSTD_DCtx_setParameter(framed->context, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW_BITS);
+    LZ4F_dctx *lz4 = NULL;
+    if (!is_zstd && !LZ4F_isError(LZ4F_createDecompressionContext(&lz4, LZ4F_VERSION))) framed->context = lz4;
+    return framed->context != NULL;
+}
+
+struct stream *stream_decompress(struct stream *source) {
+    bool is_gzip = begins_with(source, "\x1f\x8b"), is_lz4 = begins_with(source, "\x04\x22\x4d\x18");
+    bool is_zstd =
+        begins_with(source, "\x28\xb5\x2f\xfd") || begins_with(source, "\x50\x2a\x4d\x18"); // pzstd's
+    if (!is_gzip && !is_zstd && !is_lz4) return source;
+    struct stream *stream = stream_create(source);
+    if (!stream || (is_gzip ? start_gzip(stream) : start_framed(stream, is_zstd))) return stream;
+    stream_close(stream);
+    return NULL;
+}

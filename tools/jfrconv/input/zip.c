@@ -1,0 +1,119 @@
+// Reads a zip archive from its start, by the header before each entry, so that it can come through a pipe.
+#include "input/stream.h"
+
+#include "base/macros.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum {
+    HEADER_FLAGS = 6,
+    HEADER_METHOD = 8,
+    HEADER_STORED_SIZE = 18,
+    HEADER_NAME_SIZE = 26,
+    HEADER_EXTRA_SIZE = 28
+};
+enum { HEADER_SIZE = 30, LONGEST_TRAILER = 24, LONGEST_NAME = 1024 };
+enum { FLAG_ENCRYPTED = 1, FLAG_SIZE_FOLLOWS = 8, METHOD_STORED = 0, METHOD_DEFLATED = 8, EXTRA_ZIP64 = 1 };
+
+struct zip {
+    z_stream zlib;
+    bool is_deflated, has_trailer, entry_ended;
+    uint64_t left; // of a stored entry
+    char name[LONGEST_NAME];
+};
+
+static uint64_t little_endian(const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    while (size--) value = value << 8 | bytes[size];
+    return value;
+}
+
+static size_t produce_entry(struct stream *stream, uint8_t *bytes, size_t size) {
+    struct zip *zip = stream->state;
+    if (zip->is_deflated) return stream_inflate(stream, &zip->zlib, bytes, size, &zip->entry_ended);
+    if (!zip->left) return 0;
+    size_t available;
+    const uint8_t *stored = stream_peek(stream->source, 1, &available);
+    if (!available) stream->problem = "the zip archive ends too early";
+    size = MIN(size, MIN(available, zip->left));
+    memcpy(bytes, stored, size);
+    stream->source->start += size;
+    zip->left -= size;
+    return size;
+}
+
+static void release_zip(struct stream *stream) {
+    if (stream->state) inflateEnd(stream->state);
+    free(stream->state);
+}
+
+struct stream *zip_open(struct stream *source) {
+    struct stream *stream = stream_create(source);
+    if (!stream) return NULL;
+    struct zip *zip = stream->state = calloc(1, sizeof *zip);
+    stream->produce = produce_entry;
+    stream->release = release_zip;
+    if (zip && inflateInit2(&zip->zlib, -MAX_WBITS) == Z_OK) return stream;
+    stream_close(stream);
+    return NULL;
+}
+
+// The sizes that follow an entry take 12 to 24 bytes, so the next signature tells how many.
+static void skip_trailer(struct stream *source) {
+    size_t size;
+    const uint8_t *bytes = stream_peek(source, LONGEST_TRAILER + 4, &size);
+    for (size_t at = 12; at <= LONGEST_TRAILER && at + 4 <= size; at += 4) {
+        if (memcmp(bytes + at, "PK\3\4", 4) != 0) continue;
+        source->start += at;
+        return;
+    }
+}
+
+static uint64_t stored_size(const uint8_t *header, const uint8_t *extra, size_t extra_size) {
+    uint64_t size = little_endian(header + HEADER_STORED_SIZE, 4);
+    for (size_t at = 0; size == UINT32_MAX && at + 20 <= extra_size;
+         at += 4 + little_endian(extra + at + 2, 2))
+        if (little_endian(extra + at, 2) == EXTRA_ZIP64) return little_endian(extra + at + 12, 8);
+    return size;
+}
+
+static const char *read_header(struct stream *stream) {
+    struct zip *zip = stream->state;
+    size_t size;
+    const uint8_t *header = stream_peek(stream->source, HEADER_SIZE, &size);
+    size_t name_size = size < HEADER_SIZE ? 0 : little_endian(header + HEADER_NAME_SIZE, 2);
+    size_t extra_size = size < HEADER_SIZE ? 0 : little_endian(header + HEADER_EXTRA_SIZE, 2);
+    size_t whole = HEADER_SIZE + name_size + extra_size;
+    header = stream_peek(stream->source, MIN(whole, sizeof stream->buffer), &size);
+    if (size < whole || name_size >= LONGEST_NAME) return "the zip archive is damaged";
+    stream->source->start += whole;
+
+    uint64_t flags = little_endian(header + HEADER_FLAGS, 2),
+             method = little_endian(header + HEADER_METHOD, 2);
+    memcpy(zip->name, header + HEADER_SIZE, name_size);
+    zip->name[name_size] = '\0';
+    zip->left = stored_size(header, header + HEADER_SIZE + name_size, extra_size);
+    zip->is_deflated = method == METHOD_DEFLATED;
+    zip->has_trailer = flags & FLAG_SIZE_FOLLOWS;
+    zip->entry_ended = false;
+    inflateReset(&zip->zlib);
+    if (flags & FLAG_ENCRYPTED) return "the zip archive is encrypted, so unpack it first";
+    if (!zip->is_deflated && method != METHOD_STORED)
+        return "the zip archive uses a rare method, so unpack it first";
+    return NULL;
+}
+
+const char *zip_next(struct stream *stream) {
+    struct zip *zip = stream->state;
+    for (;;) {
+        for (size_t unread = 1; unread; stream->start += unread) stream_peek(stream, 1, &unread);
+        if (zip->has_trailer) skip_trailer(stream->source);
+        if (stream->problem || !stream_is_zip(stream->source)) return NULL;
+        stream->problem = read_header(stream);
+        if (stream->problem) return NULL;
+        bool is_folder = !*zip->name || zip->name[strlen(zip->name) - 1] == '/';
+        if (!is_folder && !strstr(zip->name, "__MACOSX/")) return zip->name;
+    }
+}

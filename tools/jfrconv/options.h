@@ -1,0 +1,35 @@
+// jfrconv's command line.
+#pragma once
+
+#include "profile/load/load.h"
+
+// As async-profiler reads --from and --to.
+struct moment {
+    enum { UNSET, FROM_START, FROM_END, FROM_1970 } origin;
+    int64_t nanos;
+};
+
+struct options {
+    bool help, version;
+    const char *format;  // NULL to go by the output's name
+    struct buffer files; // const char *
+    bool diff, samples, embed_jfr, threads, classify;
+    const char *rules, *labels;
+    const char *graph_flag; // one that only a graph takes, if any was given
+
+    struct moment from, to;
+    struct survey spans;
+    struct buffer groups;           // struct group
+    struct buffer conditions;       // struct condition
+    struct buffer include, exclude; // const char *
+
+    // Only the members that a flag sets directly.
+    struct load_options load;
+    struct view_options view;
+};
+
+// The options point into the arguments, and change them. Returns 0 or a negative errno.
+int options_parse(struct options *options, int count, char **arguments, struct error *error);
+void options_free(struct options *options);
+
+extern const char USAGE[];

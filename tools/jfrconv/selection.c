@@ -1,0 +1,204 @@
+#include "selection.h"
+
+#include "messages.h"
+#include "profile/classify.h"
+#include "profile/facts.h"
+
+#include <errno.h>
+
+// What async-profiler's converter shows when no profile is named.
+#define SAMPLED_KINDS                                                                                        \
+    (KIND_BIT(KIND_CPU) | KIND_BIT(KIND_WALL) | KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_NATIVE))
+
+unsigned kinds_to_load(const struct options *options, const struct format *format) {
+    unsigned named = options->load.named_kinds;
+    if (format->traits & FORMAT_NO_SAMPLES) return 0;
+    if (format->traits & FORMAT_OPENS_ON_KIND || (format->traits & FORMAT_EVERY_KIND && !named))
+        return ALL_KINDS;
+    return (named ? named : SAMPLED_KINDS) | KIND_BIT(KIND_COLLAPSED);
+}
+
+int check_conditions(const struct options *options, const struct rules *rules, struct error *error) {
+    for (size_t i = 0; i < options->load.condition_count; i++) {
+        const struct condition *condition = &options->load.conditions[i];
+        if (condition->facet != FACET_CATEGORY) continue;
+        struct buffer names = {0};
+        bool is_known = false;
+        for (unsigned category = 1; category < category_count(rules); category++) {
+            is_known |= category_matches(rules, category, condition->pattern);
+            buffer_printf(&names, "%s%s", category > 1 ? ", " : "", category_name(rules, category));
+        }
+        if (!is_known)
+            fail(error, EINVAL, "there is no category '%s'. The categories are: %s", condition->pattern,
+                 buffer_text(&names));
+        buffer_free(&names);
+        if (!is_known) return -EINVAL;
+    }
+    return 0;
+}
+
+static const char *source_of(const struct profile *profile, unsigned side) {
+    return profile_string(profile, profile->facts[side].source);
+}
+
+static int refuse_as_empty(const struct profile *profile, unsigned side, const char *lack,
+                           struct error *error) {
+    struct buffer text = {0};
+    unsigned present = profile->facts[side].present;
+    buffer_printf(&text, "%s has these events: ", source_of(profile, side));
+    facts_put_event_counts(&text, profile, side);
+    if (profile->facts[side].chunks) say("note: ", "%s", buffer_text(&text));
+    text.size = 0;
+    if (present) {
+        buffer_put_text(&text, ". Choose with --profile from: ");
+        kinds_put_names(&text, present);
+    }
+    fail(error, ENODATA, "%s has no %s%s", source_of(profile, side), lack, buffer_text(&text));
+    buffer_free(&text);
+    return -ENODATA;
+}
+
+static int refuse_kinds(const struct profile *profile, unsigned side, unsigned wanted, struct error *error) {
+    struct buffer lack = {0};
+    buffer_put_text(&lack, "samples");
+    if (wanted != ALL_KINDS) {
+        buffer_put_text(&lack, " of ");
+        kinds_put_names(&lack, wanted & ~KIND_BIT(KIND_COLLAPSED));
+    }
+    int status = refuse_as_empty(profile, side, buffer_text(&lack), error);
+    buffer_free(&lack);
+    return status;
+}
+
+static bool shows_a_row(const struct profile *profile, const struct view_options *options) {
+    struct view view;
+    view_open(&view, profile, options);
+    size_t row = 0;
+    while (row < profile->row_count && !view_shows(&view, &profile->rows[row])) row++;
+    return view_close(&view) || row < profile->row_count;
+}
+
+static int refuse_filters(const struct options *options, const struct profile *profile, struct error *error) {
+    const char *hint =
+        options->include.size           ? "--include must match a whole frame, as '.*HashMap.*' does"
+        : options->load.condition_count ? "-o summary shows the pools, categories and labels that there are"
+        : options->spans.wants_spans    ? "--latency and --tag need the events of async-profiler's Span"
+                                        : "-o summary shows what there is";
+    struct error lack;
+    fail(&lack, 0, "sample that passes the filters (%s)", hint);
+    refuse_as_empty(profile, 0, lack.text, error);
+    return fail(error, ENODATA, "%s has no %s", source_of(profile, 0), lack.text);
+}
+
+static int check_other_content(const struct format *format, const struct profile *profile,
+                               struct error *error) {
+    if (format->keep & KEEP_USER_EVENTS && !profile->facts[0].user_events)
+        return refuse_as_empty(profile, 0, "user events, or none that passes the filters", error);
+    if (format->keep & KEEP_SNAPSHOT && !profile->snapshot.size)
+        return refuse_as_empty(profile, 0, "labels", error);
+    return 0;
+}
+
+static int check_units(const struct options *options, const struct profile *profile,
+                       const struct view_options *view, struct error *error) {
+    for (unsigned side = 0; view->per_second && side < profile->side_count; side++)
+        if (!profile->facts[side].duration)
+            return fail(error, EINVAL, "--per-second needs a duration, and %s has none",
+                        source_of(profile, side));
+    if (!view->total || profile_unit(profile, view->kinds) != UNIT_SAMPLES) return 0;
+    unsigned with_unit = 0;
+    for (unsigned side = 0; side < profile->side_count; side++)
+        for (unsigned left = view->kinds; left; left &= left - 1)
+            with_unit |= profile->facts[side].totals[first_kind(left)].unit != UNIT_SAMPLES;
+    if (with_unit)
+        return fail(error, EINVAL,
+                    "these samples do not share a unit. Choose one profile, or count them with --samples");
+    if (options->view.total || view->kinds != KIND_BIT(KIND_COLLAPSED))
+        say("warning: ", "the input does not say what a sample stands for, so the numbers count samples");
+    return 0;
+}
+
+// CPU and wall-clock samples cover the same time, so their weights must not be added.
+static unsigned choose_unnamed(const struct view_options *view, unsigned loaded) {
+    unsigned text = loaded & KIND_BIT(KIND_COLLAPSED), sampled = loaded & ~text;
+    if (!(sampled & (sampled - 1))) return loaded;
+    struct buffer names = {0};
+    kinds_put_names(&names, sampled);
+    if (view->total)
+        say("note: ", "of the profiles %s, this is %s. Choose with --profile", buffer_text(&names),
+            KINDS[first_kind(sampled)].name);
+    else
+        say("note: ", "this counts the samples of %s together. Choose one with --profile",
+            buffer_text(&names));
+    buffer_free(&names);
+    return view->total ? KIND_BIT(first_kind(sampled)) | text : loaded;
+}
+
+static void warn_of_absent_labels(const struct profile *profile, const struct view_options *view) {
+    for (size_t i = 0; i < view->group_count; i++) {
+        if (view->groups[i].facet != FACET_LABEL) continue;
+        uint32_t context = 0;
+        while (context < profile->contexts.count &&
+               !context_label(profile, profile_context(profile, context), view->groups[i].key))
+            context++;
+        if (context == profile->contexts.count)
+            say("warning: ",
+                "no sample has the label '%s'. -o summary shows those that there are, and --labels FILE "
+                "adds a LabelsSnapshot",
+                view->groups[i].key);
+    }
+}
+
+int select_kinds(const struct options *options, const struct format *format, const struct profile *profile,
+                 struct view_options *view, struct error *error) {
+    if (format->traits & FORMAT_NO_SAMPLES) return check_other_content(format, profile, error);
+    unsigned named = options->load.named_kinds;
+    unsigned wanted = named ? named | KIND_BIT(KIND_COLLAPSED) : kinds_to_load(options, format);
+    view->kinds = wanted & profile_kinds(profile);
+    if (format->traits & FORMAT_REPORT && !named && !options->diff && !profile->facts[0].present) return 0;
+    for (unsigned side = 0; side < profile->side_count; side++)
+        if (!(profile->facts[side].present & wanted)) return refuse_kinds(profile, side, wanted, error);
+    if (!shows_a_row(profile, view)) return refuse_filters(options, profile, error);
+    warn_of_absent_labels(profile, view);
+
+    if (options->diff) {
+        // A profile that one side lacks was not recorded there, and is no saving.
+        unsigned shared = profile->facts[0].present & profile->facts[1].present & view->kinds;
+        if (!named && !(view->kinds & KIND_BIT(KIND_COLLAPSED))) view->kinds = shared;
+        if (!view->kinds) return refuse_kinds(profile, 1, profile->facts[0].present & wanted, error);
+    }
+    if (format->traits & FORMAT_OPENS_ON_KIND && !named) view->kinds = KIND_BIT(first_kind(view->kinds));
+    if (format->traits & (FORMAT_EVERY_KIND | FORMAT_OPENS_ON_KIND)) return 0;
+    if (!named) view->kinds = choose_unnamed(view, view->kinds);
+    return check_units(options, profile, view, error);
+}
+
+static void tell_of_difference(const struct profile *profile, const struct view_options *options) {
+    struct view view;
+    struct buffer text = {0};
+    view_open(&view, profile, options);
+    view_merge(&view);
+    put_difference(&text, profile, options, view_value(&view, &view.all, 0), view_value(&view, &view.all, 1));
+    if (!view_close(&view)) say("", "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+void tell_of_result(const struct format *format, const struct profile *profile,
+                    const struct view_options *view) {
+    if (format->traits & FORMAT_REPORT) return;
+    struct buffer text = {0};
+    if (profile->side_count > 1) tell_of_difference(profile, view);
+    for (unsigned side = 0; side < profile->side_count; side++) {
+        text.size = 0;
+        profile_put_warnings(profile, side, &text);
+        say_lines(profile->side_count == 1 ? "warning: "
+                  : side                   ? "warning: after: "
+                                           : "warning: before: ",
+                  buffer_text(&text));
+    }
+    bool classifies = false;
+    for (size_t i = 0; i < view->group_count; i++) classifies |= view->groups[i].facet == FACET_CATEGORY;
+    if (classifies && (profile->facts[0].java_only || profile->facts[1].java_only))
+        say("note: ", "%s", JAVA_ONLY_NOTE);
+    buffer_free(&text);
+}
