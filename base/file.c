@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 // Adds the result of one read or write to `done`.
@@ -43,4 +44,10 @@ int file_load(const char *path, struct buffer *content) {
     }
     close(fd);
     return result == -ENODATA ? 0 : result;
+}
+
+int64_t file_size_limit(void) {
+    struct rlimit limit;
+    bool is_limited = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < INT64_MAX;
+    return is_limited ? (int64_t)limit.rlim_cur : INT64_MAX;
 }

@@ -20,3 +20,6 @@
 #define STORE_RELEASE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 #define FETCH_ADD(field, amount) __atomic_fetch_add(&(field), amount, __ATOMIC_RELAXED)
 #define EXCHANGE(field, value) __atomic_exchange_n(&(field), value, __ATOMIC_SEQ_CST)
+// For a store that must be seen before this thread's later loads are made.
+#define STORE_ORDERED(field, value) __atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
+#define LOAD_ORDERED(field) __atomic_load_n(&(field), __ATOMIC_SEQ_CST)

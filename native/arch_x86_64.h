@@ -1,0 +1,30 @@
+// The inline half of arch.h on x86-64.
+#pragma once
+
+enum { DWARF_FP = 6, DWARF_SP = 7, SMALLEST_PAGE = 4096 };
+#define RELOCATION_IS_IMPORT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
+
+#define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
+
+static inline struct cpu_frame interrupted_frame(const ucontext_t *context) {
+    const greg_t *registers = context->uc_mcontext.gregs;
+    struct cpu_frame frame = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+                              (uintptr_t)registers[REG_RBP]};
+    return frame;
+}
+
+// One load, listed in a table that the fault guard searches. If it faults, the guard skips it, leaving 0.
+#define GUARDED_LOAD(instruction, value, address)                                                            \
+    __asm__ volatile("xorl %k0, %k0\n"                                                                       \
+                     "1: " instruction "\n"                                                                  \
+                     "2: .pushsection contrail_fixups, \"a\"\n"                                              \
+                     ".balign 4\n"                                                                           \
+                     ".long 1b - ., 2b - .\n"                                                                \
+                     ".popsection"                                                                           \
+                     : "=&r"(value)                                                                          \
+                     : "r"(address)                                                                          \
+                     : "cc")
+#define LOAD_U64 "movq (%1), %0"
+#define LOAD_U32 "movl (%1), %k0"
+#define LOAD_U16 "movzwl (%1), %k0"
+#define LOAD_U8 "movzbl (%1), %k0"

@@ -1,0 +1,319 @@
+#include "native/cfi.h"
+
+#include "base/buffer.h"
+#include "native/arch.h"
+#include "native/dwarf.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MOST_REMEMBERED = 16 };
+
+// Where a caller's register is.
+struct saved {
+    enum { SAVED_NOWHERE, SAVED_UNDEFINED, SAVED_AT_OFFSET, SAVED_AT_FP, SAVED_OTHERWISE } how;
+    int64_t offset;
+};
+
+struct frame_state {
+    uint64_t cfa_register;
+    int64_t cfa_offset;
+    enum unwind_rule cfa_expression; // UNWIND_NO_INFO while the CFA is a register and an offset
+    int64_t expression_operand;
+    struct saved fp, return_address;
+};
+
+// What a Common Information Entry says about its functions.
+struct cie {
+    uint64_t address;
+    bool valid, has_augmentation_data, is_signal_frame;
+    uint8_t pointer_encoding;
+    uint64_t code_factor, return_register;
+    int64_t data_factor;
+    struct frame_state initial;
+};
+
+struct compiler {
+    const struct elf_region *regions;
+    size_t region_count;
+    struct cie cie; // the last one used; most functions share it
+    struct buffer rows;
+    struct frame_state state, remembered[MOST_REMEMBERED];
+    int remembered_count;
+    uint64_t start, address, end; // of the function at hand; `end` is 0 while a CIE's own instructions run
+};
+
+static struct dwarf_cursor cursor_at(const struct compiler *compiler, uint64_t address) {
+    for (size_t i = 0; i < compiler->region_count; i++) {
+        const struct elf_region *region = &compiler->regions[i];
+        uint64_t offset = address - region->address;
+        if (offset < region->size)
+            return (struct dwarf_cursor){region->bytes + offset, region->size - offset, address, false};
+    }
+    return (struct dwarf_cursor){.failed = true};
+}
+
+// The body of the CIE or FDE at an address.
+static struct dwarf_cursor entry_at(const struct compiler *compiler, uint64_t address) {
+    struct dwarf_cursor cursor = cursor_at(compiler, address);
+    uint64_t length = dwarf_fixed(&cursor, 4);
+    return dwarf_block(&cursor, length == UINT32_MAX ? dwarf_fixed(&cursor, 8) : length);
+}
+
+static struct unwind_row row_of(const struct frame_state *state, bool is_signal_frame) {
+    struct unwind_row unsupported = {.rule = UNWIND_UNSUPPORTED}, row = {.rule = state->cfa_expression};
+    if (is_signal_frame) return (struct unwind_row){.rule = UNWIND_SIGNAL};
+    if (state->return_address.how == SAVED_UNDEFINED) return (struct unwind_row){.rule = UNWIND_OUTERMOST};
+    if (state->return_address.how != SAVED_AT_OFFSET || state->return_address.offset != -(int64_t)WORD)
+        return unsupported;
+
+    int64_t cfa_offset = row.rule ? state->expression_operand : state->cfa_offset;
+    if (!row.rule && state->cfa_register == DWARF_SP) row.rule = UNWIND_SP;
+    if (!row.rule && state->cfa_register == DWARF_FP) row.rule = UNWIND_FP;
+    if (!row.rule || row.rule == UNWIND_UNSUPPORTED || cfa_offset != (int32_t)cfa_offset) return unsupported;
+    row.cfa_offset = (int32_t)cfa_offset;
+    if (row.rule == UNWIND_REALIGNED) return state->fp.how == SAVED_AT_FP ? row : unsupported;
+
+    bool fp_is_stored = state->fp.how == SAVED_AT_OFFSET && state->fp.offset == (int16_t)state->fp.offset;
+    row.fp_offset = fp_is_stored ? (int16_t)state->fp.offset : state->fp.how ? FP_LOST : FP_UNCHANGED;
+    return row;
+}
+
+static void add_row(struct compiler *compiler, uint64_t address, struct unwind_row row) {
+    struct buffer *rows = &compiler->rows;
+    struct unwind_row *last = rows->size ? (struct unwind_row *)(rows->data + rows->size) - 1 : NULL;
+    if (address > UINT32_MAX || (last && address < last->address)) return;
+    row.address = (uint32_t)address;
+    row.starts_function = address == compiler->start;
+    if (last && last->address == address) {
+        *last = row;
+    } else if (!last || row.starts_function || last->rule != row.rule || last->cfa_offset != row.cfa_offset ||
+               last->fp_offset != row.fp_offset) {
+        buffer_put(rows, &row, sizeof row);
+    }
+}
+
+static void advance_to(struct compiler *compiler, uint64_t address) {
+    if (compiler->address < compiler->end)
+        add_row(compiler, compiler->address, row_of(&compiler->state, compiler->cie.is_signal_frame));
+    compiler->address = address;
+}
+
+static void advance(struct compiler *compiler, uint64_t delta) {
+    advance_to(compiler, compiler->address + delta * compiler->cie.code_factor);
+}
+
+static void save(struct compiler *compiler, uint64_t dwarf_register, struct saved saved) {
+    if (dwarf_register == DWARF_FP) compiler->state.fp = saved;
+    if (dwarf_register == compiler->cie.return_register) compiler->state.return_address = saved;
+}
+
+static int64_t scaled(const struct compiler *compiler, uint64_t factored) {
+    return (int64_t)(factored * (uint64_t)compiler->cie.data_factor);
+}
+
+static void save_at(struct compiler *compiler, uint64_t dwarf_register, uint64_t factored) {
+    save(compiler, dwarf_register, (struct saved){SAVED_AT_OFFSET, scaled(compiler, factored)});
+}
+
+static void restore(struct compiler *compiler, uint64_t dwarf_register) {
+    const struct frame_state *initial = &compiler->cie.initial;
+    save(compiler, dwarf_register, dwarf_register == DWARF_FP ? initial->fp : initial->return_address);
+}
+
+// Two expressions are common enough to have rules: the linker's for the PLT, and GCC's for a realigned stack.
+static void define_cfa_by_expression(struct frame_state *state, struct dwarf_cursor expression) {
+    static const uint8_t plt_start[] = {DW_OP_breg0 + DWARF_SP, 8,        DW_OP_breg0 + 16, 0,
+                                        DW_OP_lit0 + 15,        DW_OP_and};
+    static const uint8_t plt_end[] = {DW_OP_ge, DW_OP_lit0 + 3, DW_OP_shl, DW_OP_plus};
+    state->cfa_expression = UNWIND_UNSUPPORTED;
+    if (expression.left == sizeof plt_start + 1 + sizeof plt_end &&
+        memcmp(expression.next, plt_start, sizeof plt_start) == 0 &&
+        memcmp(expression.next + sizeof plt_start + 1, plt_end, sizeof plt_end) == 0) {
+        state->cfa_expression = UNWIND_PLT;
+        state->expression_operand = expression.next[sizeof plt_start] - DW_OP_lit0;
+    } else if (dwarf_fixed(&expression, 1) == DW_OP_breg0 + DWARF_FP) {
+        state->expression_operand = (int64_t)dwarf_sleb(&expression);
+        if (dwarf_fixed(&expression, 1) == DW_OP_deref && !expression.left)
+            state->cfa_expression = UNWIND_REALIGNED;
+    }
+}
+
+static struct saved saved_by_expression(struct dwarf_cursor expression) {
+    bool at_fp = expression.left == 2 && expression.next[0] == DW_OP_breg0 + DWARF_FP && !expression.next[1];
+    return (struct saved){at_fp ? SAVED_AT_FP : SAVED_OTHERWISE, 0};
+}
+
+// The instructions whose first operand is a register. False for any other.
+static bool run_register_instruction(struct compiler *compiler, uint8_t opcode, struct dwarf_cursor *code) {
+    struct frame_state *state = &compiler->state;
+    uint64_t number = dwarf_uleb(code);
+    switch (opcode) {
+    case DW_CFA_offset_extended: save_at(compiler, number, dwarf_uleb(code)); return true;
+    case DW_CFA_offset_extended_sf: save_at(compiler, number, dwarf_sleb(code)); return true;
+    case DW_CFA_GNU_negative_offset_extended: save_at(compiler, number, -dwarf_uleb(code)); return true;
+    case DW_CFA_restore_extended: restore(compiler, number); return true;
+    case DW_CFA_undefined: save(compiler, number, (struct saved){SAVED_UNDEFINED, 0}); return true;
+    case DW_CFA_same_value: save(compiler, number, (struct saved){SAVED_NOWHERE, 0}); return true;
+    case DW_CFA_expression:
+        save(compiler, number, saved_by_expression(dwarf_block(code, dwarf_uleb(code))));
+        return true;
+    case DW_CFA_val_expression:
+    case DW_CFA_register:
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf: {
+        uint64_t operand = dwarf_uleb(code);
+        if (opcode == DW_CFA_val_expression) dwarf_block(code, operand);
+        save(compiler, number, (struct saved){SAVED_OTHERWISE, 0});
+        return true;
+    }
+    case DW_CFA_def_cfa: state->cfa_offset = (int64_t)dwarf_uleb(code); break;
+    case DW_CFA_def_cfa_sf: state->cfa_offset = scaled(compiler, dwarf_sleb(code)); break;
+    case DW_CFA_def_cfa_register: break;
+    default: return false;
+    }
+    state->cfa_register = number;
+    state->cfa_expression = UNWIND_NO_INFO;
+    return true;
+}
+
+static bool run_instruction(struct compiler *compiler, struct dwarf_cursor *code) {
+    struct frame_state *state = &compiler->state;
+    uint8_t opcode = (uint8_t)dwarf_fixed(code, 1), operand = opcode & 0x3f;
+    switch (opcode & 0xc0 ? opcode & 0xc0 : opcode) {
+    case DW_CFA_nop: return true;
+    case DW_CFA_advance_loc: advance(compiler, operand); return true;
+    case DW_CFA_advance_loc1: advance(compiler, dwarf_fixed(code, 1)); return true;
+    case DW_CFA_advance_loc2: advance(compiler, dwarf_fixed(code, 2)); return true;
+    case DW_CFA_advance_loc4: advance(compiler, dwarf_fixed(code, 4)); return true;
+    case DW_CFA_set_loc:
+        advance_to(compiler, dwarf_pointer(code, compiler->cie.pointer_encoding));
+        return true;
+    case DW_CFA_offset: save_at(compiler, operand, dwarf_uleb(code)); return true;
+    case DW_CFA_restore: restore(compiler, operand); return true;
+    case DW_CFA_def_cfa_offset: state->cfa_offset = (int64_t)dwarf_uleb(code); return true;
+    case DW_CFA_def_cfa_offset_sf: state->cfa_offset = scaled(compiler, dwarf_sleb(code)); return true;
+    case DW_CFA_def_cfa_expression:
+        define_cfa_by_expression(state, dwarf_block(code, dwarf_uleb(code)));
+        return true;
+    case DW_CFA_GNU_args_size: dwarf_uleb(code); return true;
+    case DW_CFA_remember_state:
+        if (compiler->remembered_count == MOST_REMEMBERED) return false;
+        compiler->remembered[compiler->remembered_count++] = *state;
+        return true;
+    case DW_CFA_restore_state:
+        if (!compiler->remembered_count) return false;
+        *state = compiler->remembered[--compiler->remembered_count];
+        return true;
+    default: return run_register_instruction(compiler, opcode, code);
+    }
+}
+
+static bool run(struct compiler *compiler, struct dwarf_cursor code) {
+    compiler->remembered_count = 0;
+    while (code.left)
+        if (!run_instruction(compiler, &code)) return false;
+    return !code.failed;
+}
+
+static bool read_augmentation(struct cie *cie, const char *letters, struct dwarf_cursor *body) {
+    cie->has_augmentation_data = *letters == 'z';
+    if (!cie->has_augmentation_data) return !*letters;
+    struct dwarf_cursor data = dwarf_block(body, dwarf_uleb(body));
+    while (*++letters) {
+        switch (*letters) {
+        case 'R': cie->pointer_encoding = (uint8_t)dwarf_fixed(&data, 1); break;
+        case 'P': dwarf_pointer(&data, dwarf_fixed(&data, 1) & DW_EH_PE_format); break;
+        case 'L': dwarf_fixed(&data, 1); break;
+        case 'S': cie->is_signal_frame = true; break;
+        default: return false;
+        }
+    }
+    return !data.failed;
+}
+
+static bool load_cie(struct compiler *compiler, uint64_t address) {
+    struct cie *cie = &compiler->cie;
+    if (cie->address == address) return cie->valid;
+    *cie = (struct cie){.address = address};
+    struct dwarf_cursor body = entry_at(compiler, address);
+    uint64_t id = dwarf_fixed(&body, 4), version = dwarf_fixed(&body, 1);
+    const char *augmentation = (const char *)body.next;
+    while (dwarf_fixed(&body, 1)) continue;
+    cie->code_factor = dwarf_uleb(&body);
+    cie->data_factor = (int64_t)dwarf_sleb(&body);
+    cie->return_register = version == 1 ? dwarf_fixed(&body, 1) : dwarf_uleb(&body);
+    if (body.failed || id != 0 || (version != 1 && version != 3) ||
+        !read_augmentation(cie, augmentation, &body))
+        return false;
+
+    compiler->state = (struct frame_state){0};
+    compiler->end = 0;
+    cie->valid = run(compiler, body);
+    cie->initial = compiler->state;
+    return cie->valid;
+}
+
+static void compile_function(struct compiler *compiler, uint64_t fde_address) {
+    struct dwarf_cursor body = entry_at(compiler, fde_address);
+    uint64_t here = body.address, cie_distance = dwarf_fixed(&body, 4);
+    if (!cie_distance || !load_cie(compiler, here - cie_distance)) return;
+    const struct cie *cie = &compiler->cie;
+    compiler->start = compiler->address = dwarf_pointer(&body, cie->pointer_encoding);
+    compiler->end = compiler->address + dwarf_pointer(&body, cie->pointer_encoding & DW_EH_PE_format);
+    if (cie->has_augmentation_data) dwarf_block(&body, dwarf_uleb(&body));
+    if (body.failed || compiler->end > UINT32_MAX || compiler->end <= compiler->address) return;
+
+    compiler->state = cie->initial;
+    if (!run(compiler, body)) compiler->state = (struct frame_state){0}; // unsupported from here on
+    advance_to(compiler, compiler->end);
+    add_row(compiler, compiler->end, (struct unwind_row){.rule = UNWIND_NO_INFO});
+}
+
+static int index_rows(struct unwind_table *table) {
+    uint32_t first = table->rows[0].address;
+    table->block_count = ((table->rows[table->count - 1].address - first) >> UNWIND_BLOCK_BITS) + 1;
+    table->blocks = malloc((table->block_count + 1) * sizeof *table->blocks);
+    if (!table->blocks) return -ENOMEM;
+    for (uint32_t block = 0, row = 0; block <= table->block_count; block++) {
+        uint64_t start = first + ((uint64_t)block << UNWIND_BLOCK_BITS);
+        while (row + 1 < table->count && table->rows[row + 1].address <= start) row++;
+        table->blocks[block] = row;
+    }
+    return 0;
+}
+
+int cfi_compile(struct unwind_table *table, const struct elf_region *regions, size_t region_count,
+                uint64_t index) {
+    *table = (struct unwind_table){0};
+    struct compiler compiler = {.regions = regions, .region_count = region_count};
+    // The index lists the functions by address, so the rows come out sorted.
+    struct dwarf_cursor header = cursor_at(&compiler, index);
+    uint64_t version = dwarf_fixed(&header, 1), start_encoding = dwarf_fixed(&header, 1);
+    uint64_t count_encoding = dwarf_fixed(&header, 1), table_encoding = dwarf_fixed(&header, 1);
+    if (version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return 0;
+    dwarf_pointer(&header, start_encoding);
+    for (uint64_t left = dwarf_pointer(&header, count_encoding); left && !header.failed; left--) {
+        dwarf_fixed(&header, 4);
+        compile_function(&compiler, index + dwarf_pointer(&header, DW_EH_PE_sdata4));
+    }
+
+    table->rows = (struct unwind_row *)compiler.rows.data;
+    table->count = (uint32_t)(compiler.rows.size / sizeof *table->rows);
+    int result = compiler.rows.failed ? -ENOMEM : table->count ? index_rows(table) : 0;
+    if (result) unwind_table_free(table);
+    return result;
+}
+
+uint64_t unwind_table_function(const struct unwind_table *table, uint64_t address) {
+    const struct unwind_row *row = unwind_table_find(table, address);
+    if (!row || row->rule == UNWIND_NO_INFO) return address;
+    while (row > table->rows && !row->starts_function) row--;
+    return row->address;
+}
+
+void unwind_table_free(struct unwind_table *table) {
+    free(table->rows);
+    free(table->blocks);
+    *table = (struct unwind_table){0};
+}

@@ -1,0 +1,55 @@
+// An ELF object as the loader mapped it. The caller keeps it from being unloaded meanwhile.
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Bytes of an object, and the address that the object's own headers give them.
+struct elf_region {
+    const uint8_t *bytes;
+    uint64_t address;
+    size_t size;
+};
+
+struct build_id {
+    uint8_t bytes[32];
+    size_t size; // 0 if there is none
+};
+
+// Where the exported symbols lie in this process.
+struct dynamic_symbols {
+    uintptr_t symbols, names;
+    size_t count, names_size;
+};
+
+enum { MOST_ELF_REGIONS = 16 };
+
+struct elf_image {
+    uintptr_t bias; // added to the object's addresses
+    uintptr_t low, high, code_low, code_high;
+    uintptr_t read_only_low, read_only_high; // made so after relocation
+    struct elf_region regions[MOST_ELF_REGIONS];
+    size_t region_count;
+    uint64_t unwind_index; // the object's address of .eh_frame_hdr, or 0
+    struct build_id build_id;
+    uintptr_t mark_address; // of a word that tells this object from others, or 0
+    const ElfW(Dyn) * dynamic;
+};
+
+void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded);
+
+struct dynamic_symbols elf_image_symbols(const struct elf_image *image);
+
+// Finds the build id among the notes of one segment, and returns where its bytes lie, or NULL.
+const uint8_t *elf_find_build_id(const uint8_t *notes, size_t size, struct build_id *id);
+
+struct import_hook {
+    const char *name;
+    void *original, *replacement;
+};
+
+// Sends the object's calls of `original` to `replacement`. Calls that someone else has redirected are left
+// alone. The loader must have finished relocating the object.
+void elf_image_hook_import(const struct elf_image *image, const struct import_hook *hook);

@@ -1,0 +1,67 @@
+#include "native/perf_clock.h"
+
+#include "base/macros.h"
+#include "native/arch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAPPED_BYTES = SMALLEST_PAGE + PERF_RING_BYTES };
+
+// The program comes first: hold at most a sixteenth of its descriptors, and none of the last half.
+static bool descriptors_are_scarce(int newest) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
+    return (rlim_t)LOAD_RELAXED(perf_clock_descriptors_held) >= limit.rlim_cur / 16 ||
+           (rlim_t)newest >= limit.rlim_cur / 2;
+}
+
+static int direct_signals(int fd, pid_t tid, int signal) {
+    struct f_owner_ex owner = {F_OWNER_TID, tid};
+    bool failed =
+        fcntl(fd, F_SETOWN_EX, &owner) || fcntl(fd, F_SETSIG, signal) || fcntl(fd, F_SETFL, O_ASYNC);
+    return failed ? -errno : 0;
+}
+
+int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal) {
+    // The kernel is never excluded: that would be allowed more often, but drops the time spent in it.
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = first_period,
+        .sample_type = PERF_SAMPLE_CALLCHAIN,
+        .disabled = 1,
+        .exclude_callchain_user = 1,
+        .wakeup_events = 1,
+    };
+    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0) return -errno;
+    int result = descriptors_are_scarce(fd) ? -EMFILE : direct_signals(fd, tid, signal);
+    void *page = result ? MAP_FAILED : mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED) {
+        close(fd);
+        return result ? result : -ENOMEM;
+    }
+    FETCH_ADD(perf_clock_descriptors_held, 1);
+    clock->signal_fd = fd;
+    clock->holds_fd = true;
+    STORE_RELEASE(clock->page, page);
+    return 0;
+}
+
+void perf_clock_start(const struct perf_clock *clock) {
+    ioctl(clock->signal_fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void perf_clock_close(struct perf_clock *clock) {
+    perf_clock_settle(clock, 0);
+    void *page = EXCHANGE(clock->page, NULL);
+    if (page) munmap(page, MAPPED_BYTES);
+}

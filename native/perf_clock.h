@@ -1,0 +1,43 @@
+// A perf event that signals one thread as it uses CPU time, and keeps the kernel's stack at those moments.
+//
+// The event runs freely. Re-arming it for each sample costs three system calls, and PERF_EVENT_IOC_REFRESH
+// hangs Linux 6.16 and 6.17. Its mapping keeps it alive, so its descriptor is closed as soon as the first,
+// shorter period has given way to the regular one.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { MOST_KERNEL_FRAMES = 128 };
+
+struct perf_clock {
+    struct perf_event_mmap_page *page; // NULL when closed
+    int signal_fd;                     // the si_fd of its signals; kept after closing, for the late ones
+    bool holds_fd;                     // whoever clears this closes signal_fd
+};
+
+// Opens the event, stopped. Returns 0 or a negative errno: -EMFILE also when descriptors are merely scarce,
+// and -ENOMEM for want of locked memory.
+int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal);
+void perf_clock_start(const struct perf_clock *clock);
+
+// No handler may be using the clock.
+void perf_clock_close(struct perf_clock *clock);
+
+// The rest is signal-safe.
+
+// Sets the regular period and gives up the descriptor, unless that has been done.
+void perf_clock_settle(struct perf_clock *clock, int64_t period);
+
+// Bytes of samples that wait.
+size_t perf_clock_backlog(const struct perf_clock *clock);
+
+// Takes the oldest sample, and returns its count of kernel frames, leaf first, or -1 if there is none.
+// With NULL for `frames` the count is 0. Only the sampled thread calls this.
+int perf_clock_next(struct perf_clock *clock, uint64_t *frames);
+
+// Private to the clock's two files.
+extern int perf_clock_descriptors_held;
+enum { PERF_RING_BYTES = 4096 };

@@ -1,0 +1,53 @@
+#include "native/perf_clock.h"
+
+#include "base/macros.h"
+#include "native/arch.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+int perf_clock_descriptors_held;
+
+void perf_clock_settle(struct perf_clock *clock, int64_t period) {
+    if (!EXCHANGE(clock->holds_fd, false)) return;
+    FETCH_ADD(perf_clock_descriptors_held, -1);
+    // A period of 0 stops the event, which a forked child's copy of the descriptor would keep alive.
+    int result = period ? ioctl(clock->signal_fd, PERF_EVENT_IOC_PERIOD, &period)
+                        : ioctl(clock->signal_fd, PERF_EVENT_IOC_DISABLE, 0);
+    // A failure means that the program closed the descriptor, and the number may be its own by now.
+    if (result == 0) close(clock->signal_fd);
+}
+
+size_t perf_clock_backlog(const struct perf_clock *clock) {
+    return LOAD_ACQUIRE(clock->page->data_head) - LOAD_RELAXED(clock->page->data_tail);
+}
+
+static uint64_t ring_word(const struct perf_clock *clock, uint64_t position) {
+    return *(const uint64_t *)((const char *)clock->page + SMALLEST_PAGE + position % PERF_RING_BYTES);
+}
+
+static int copy_frames(const struct perf_clock *clock, uint64_t record, uint64_t *frames) {
+    int count = 0;
+    uint64_t entries = ring_word(clock, record + 8);
+    for (uint64_t i = 0; i < entries && count < MOST_KERNEL_FRAMES; i++) {
+        uint64_t pc = ring_word(clock, record + 16 + 8 * i);
+        if (pc < (uint64_t)PERF_CONTEXT_MAX) frames[count++] = pc;
+    }
+    return count;
+}
+
+int perf_clock_next(struct perf_clock *clock, uint64_t *frames) {
+    int count = -1;
+    uint64_t head = LOAD_ACQUIRE(clock->page->data_head), tail = clock->page->data_tail;
+    while (tail < head && count < 0) {
+        union {
+            uint64_t word;
+            struct perf_event_header header;
+        } record = {ring_word(clock, tail)};
+        if (record.header.type == PERF_RECORD_SAMPLE) count = frames ? copy_frames(clock, tail, frames) : 0;
+        tail = record.header.size ? tail + record.header.size : head;
+    }
+    STORE_RELEASE(clock->page->data_tail, tail);
+    return count;
+}

@@ -1,0 +1,46 @@
+#include "native/signal_hook.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum { MOST_SLOTS_FOR_A_SIGNAL = 6 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static int occupy(int slot, int number, signal_claim *claim, enum signal_kind kind,
+                  struct sigaction previous) {
+    signal_slots[slot] = (struct signal_slot){number, kind, claim, previous};
+    // The handler behind the hook gets the mask that it asked for. Go's threads need SA_ONSTACK.
+    struct sigaction action = {.sa_sigaction = signal_entries[slot], .sa_mask = previous.sa_mask};
+    if (kind == SIGNAL_IS_FAULT) {
+        action.sa_flags = SA_SIGINFO | (previous.sa_flags & (SA_RESTART | SA_ONSTACK | SA_NODEFER));
+    } else {
+        action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+        sigdelset(&action.sa_mask, SIGSEGV);
+        sigdelset(&action.sa_mask, SIGBUS);
+    }
+    return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
+}
+
+static int install(int number, signal_claim *claim, enum signal_kind kind) {
+    struct sigaction current;
+    if (sigaction(number, NULL, &current) != 0) return -errno;
+    int slot = 0, taken = 0;
+    for (; slot < SIGNAL_SLOTS && signal_slots[slot].number; slot++) {
+        if (signal_slots[slot].number != number) continue;
+        if (current.sa_sigaction == signal_entries[slot]) return 0;
+        // Displaced by the handler that this slot passes signals to: the chain is the same as before.
+        if (current.sa_sigaction == signal_slots[slot].previous.sa_sigaction)
+            return occupy(slot, number, claim, kind, current);
+        taken++;
+    }
+    if (slot == SIGNAL_SLOTS || taken == MOST_SLOTS_FOR_A_SIGNAL) return -EBUSY;
+    return occupy(slot, number, claim, kind, current);
+}
+
+int signal_hook_install(int number, signal_claim *claim, enum signal_kind kind) {
+    pthread_mutex_lock(&mutex);
+    int result = install(number, claim, kind);
+    pthread_mutex_unlock(&mutex);
+    return result;
+}

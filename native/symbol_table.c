@@ -1,0 +1,53 @@
+#include "native/symbol_table.h"
+
+#include <stdlib.h>
+
+static int compare_symbols(const void *a, const void *b) {
+    uint64_t first = ((const struct symbol *)a)->address, second = ((const struct symbol *)b)->address;
+    return (first > second) - (first < second);
+}
+
+// `malloc` is plainer than `__libc_malloc`.
+static bool is_plainer(const char *name, const char *other) {
+    size_t underscores = strspn(name, "_"), other_underscores = strspn(other, "_");
+    if (underscores != other_underscores) return underscores < other_underscores;
+    return strlen(name) != strlen(other) ? strlen(name) < strlen(other) : strcmp(name, other) < 0;
+}
+
+void symbol_table_sort(struct symbol_table *table) {
+    if (table->symbols.failed || table->names.failed) symbol_table_free(table);
+    struct symbol *symbols = (struct symbol *)table->symbols.data;
+    const char *names = (const char *)table->names.data;
+    size_t count = table->symbols.size / sizeof *symbols, kept = 0, in_order = 1;
+    while (in_order < count && symbols[in_order - 1].address <= symbols[in_order].address) in_order++;
+    if (in_order < count) qsort(symbols, count, sizeof *symbols, compare_symbols);
+    for (size_t i = 0; i < count; i++) {
+        if (!kept || symbols[kept - 1].address != symbols[i].address) {
+            symbols[kept++] = symbols[i];
+            continue;
+        }
+        struct symbol *alias = &symbols[kept - 1];
+        alias->size = MAX(alias->size, symbols[i].size);
+        if (is_plainer(names + symbols[i].name, names + alias->name)) alias->name = symbols[i].name;
+    }
+    table->symbols.size = kept * sizeof *symbols;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+    const struct symbol *symbols = (const struct symbol *)table->symbols.data;
+    size_t low = 0, high = table->symbols.size / sizeof *symbols;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (symbols[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || address - symbols[low - 1].address >= symbols[low - 1].size) return NULL;
+    return (const char *)table->names.data + symbols[low - 1].name;
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    buffer_free(&table->symbols);
+    buffer_free(&table->names);
+}

@@ -1,0 +1,25 @@
+// The threads of this process, as the kernel knows them.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+enum { TASK_NAME_SIZE = 16 }; // with the NUL
+
+// Signal-safe.
+static inline pid_t current_tid(void) {
+    return (pid_t)syscall(SYS_gettid);
+}
+
+// Returns 0 or a negative errno. A thread can be missed while others end.
+int tasks_for_each(void (*visit)(pid_t tid, void *argument), void *argument);
+
+// Far cheaper than a list. Negative if unknown.
+int tasks_count(void);
+
+bool task_exists(pid_t tid);
+
+// Empty if the thread has ended.
+void task_name(pid_t tid, char name[TASK_NAME_SIZE]);
