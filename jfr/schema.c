@@ -1,0 +1,258 @@
+#include "jfr/schema.h"
+
+#include "base/intern.h"
+#include "jfr/encode.h"
+
+#include <stdio.h>
+
+enum field_form { PLAIN, POOLED, ARRAY };
+
+enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, BYTES, ADDRESS, UNSIGNED, FRACTION };
+
+static const struct {
+    enum jfr_type annotation;
+    const char *value;
+} units[] = {
+    [TICKS] = {JFR_TIMESTAMP, "TICKS"},        [EPOCH_MILLIS] = {JFR_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH"},
+    [MILLIS] = {JFR_TIMESPAN, "MILLISECONDS"}, [BYTES] = {JFR_DATA_AMOUNT, "BYTES"},
+    [ADDRESS] = {JFR_MEMORY_ADDRESS, NULL},    [UNSIGNED] = {JFR_UNSIGNED, NULL},
+    [FRACTION] = {JFR_PERCENTAGE, NULL},
+};
+
+struct field {
+    const char *name;
+    enum jfr_type type;
+    enum field_form form;
+    const char *label;
+    enum unit unit;
+};
+
+enum type_kind { VALUE, SIMPLE, EVENT, ANNOTATION, CONTENT_ANNOTATION };
+
+struct type {
+    enum jfr_type id;
+    enum type_kind kind;
+    const char *name, *label, *category;
+    const struct field *fields; // up to one with no name
+};
+
+// clang-format off
+#define FIELDS(...) (const struct field[]){__VA_ARGS__, {0}}
+#define TYPE(id, kind, name, ...) {id, kind, name, NULL, NULL, FIELDS(__VA_ARGS__)}
+#define BARE_TYPE(id, kind, name) {id, kind, name, NULL, NULL, NULL}
+#define EVENT_TYPE(id, name, label, category, ...) \
+    {id, EVENT, name, label, category, FIELDS(MEASURE("startTime", "Start Time", TICKS), __VA_ARGS__)}
+#define FIELD(type, name, label) {name, type, PLAIN, label, NO_UNIT}
+#define KEY(type, name, label) {name, type, POOLED, label, NO_UNIT}
+#define LIST(type, name, label) {name, type, ARRAY, label, NO_UNIT}
+#define TEXT(name, label) FIELD(JFR_STRING, name, label)
+#define MEASURE(name, label, unit) {name, JFR_LONG, PLAIN, label, unit}
+#define SHARE(name, label) {name, JFR_FLOAT, PLAIN, label, FRACTION}
+#define STACK KEY(JFR_STACK_TRACE, "stackTrace", "Stack Trace")
+#define CONTEXT_FIELDS \
+    FIELD(JFR_INT, "extSize", "Extension Size"), FIELD(JFR_INT, "extKind", "Extension Kind"), \
+    FIELD(JFR_LONG, "contextId", "Context Id"), MEASURE("spanId", "Span Id", UNSIGNED), \
+    FIELD(JFR_LONG, "spanName", "Span Name Id"), MEASURE("traceIdHi", "Trace Id, High Half", UNSIGNED), \
+    MEASURE("traceIdLo", "Trace Id, Low Half", UNSIGNED)
+
+static const struct type types[] = {
+    BARE_TYPE(JFR_BOOLEAN, VALUE, "boolean"),
+    BARE_TYPE(JFR_CHAR, VALUE, "char"),
+    BARE_TYPE(JFR_FLOAT, VALUE, "float"),
+    BARE_TYPE(JFR_DOUBLE, VALUE, "double"),
+    BARE_TYPE(JFR_BYTE, VALUE, "byte"),
+    BARE_TYPE(JFR_SHORT, VALUE, "short"),
+    BARE_TYPE(JFR_INT, VALUE, "int"),
+    BARE_TYPE(JFR_LONG, VALUE, "long"),
+    BARE_TYPE(JFR_STRING, VALUE, "java.lang.String"),
+
+    TYPE(JFR_THREAD, VALUE, "java.lang.Thread",
+         TEXT("osName", "OS Thread Name"), FIELD(JFR_LONG, "osThreadId", "OS Thread Id"),
+         TEXT("javaName", "Java Thread Name"), FIELD(JFR_LONG, "javaThreadId", "Java Thread Id")),
+    TYPE(JFR_CLASS, VALUE, "java.lang.Class",
+         KEY(JFR_CLASS_LOADER, "classLoader", "Class Loader"), KEY(JFR_SYMBOL, "name", "Name"),
+         KEY(JFR_PACKAGE, "package", "Package"), FIELD(JFR_INT, "modifiers", "Access Modifiers")),
+    TYPE(JFR_CLASS_LOADER, VALUE, "jdk.types.ClassLoader",
+         KEY(JFR_CLASS, "type", "Type"), KEY(JFR_SYMBOL, "name", "Name")),
+    TYPE(JFR_PACKAGE, VALUE, "jdk.types.Package", KEY(JFR_SYMBOL, "name", "Name")),
+    TYPE(JFR_METHOD, VALUE, "jdk.types.Method",
+         KEY(JFR_CLASS, "type", "Type"), KEY(JFR_SYMBOL, "name", "Name"),
+         KEY(JFR_SYMBOL, "descriptor", "Descriptor"), FIELD(JFR_INT, "modifiers", "Access Modifiers"),
+         FIELD(JFR_BOOLEAN, "hidden", "Hidden")),
+    TYPE(JFR_STACK_TRACE, VALUE, "jdk.types.StackTrace",
+         FIELD(JFR_BOOLEAN, "truncated", "Truncated"), LIST(JFR_STACK_FRAME, "frames", "Stack Frames")),
+    TYPE(JFR_STACK_FRAME, VALUE, "jdk.types.StackFrame",
+         KEY(JFR_METHOD, "method", "Method"), FIELD(JFR_INT, "lineNumber", "Line Number"),
+         FIELD(JFR_INT, "bytecodeIndex", "Bytecode Index"), KEY(JFR_FRAME_TYPE, "type", "Frame Type")),
+    TYPE(JFR_SYMBOL, SIMPLE, "jdk.types.Symbol", TEXT("string", "String")),
+    TYPE(JFR_FRAME_TYPE, SIMPLE, "jdk.types.FrameType", TEXT("description", "Description")),
+    TYPE(JFR_THREAD_STATE, SIMPLE, "jdk.types.ThreadState", TEXT("name", "Name")),
+    TYPE(JFR_USER_EVENT_TYPE, SIMPLE, "profiler.types.UserEventType", TEXT("name", "Name")),
+    TYPE(JFR_LABEL_PAIR, VALUE, "contrail.types.Label",
+         FIELD(JFR_LONG, "key", "Key String Id"), FIELD(JFR_LONG, "value", "Value String Id")),
+
+    EVENT_TYPE(JFR_EXECUTION_SAMPLE, "jdk.ExecutionSample", "Method Profiling Sample", "Profiling",
+               KEY(JFR_THREAD, "sampledThread", "Thread"), STACK,
+               KEY(JFR_THREAD_STATE, "state", "Thread State"), CONTEXT_FIELDS),
+    EVENT_TYPE(JFR_USER_EVENT, "profiler.UserEvent", "User Event", "Profiling",
+               KEY(JFR_THREAD, "eventThread", "Event Thread"), KEY(JFR_USER_EVENT_TYPE, "type", "Type"),
+               TEXT("data", "Data"), STACK, CONTEXT_FIELDS),
+    EVENT_TYPE(JFR_CONTEXT, "contrail.Context", "Context", "Profiling",
+               FIELD(JFR_LONG, "contextId", "Context Id"), LIST(JFR_LABEL_PAIR, "labels", "Labels")),
+    EVENT_TYPE(JFR_LABEL_STRING, "contrail.LabelString", "Label String", "Profiling",
+               FIELD(JFR_LONG, "id", "String Id"), TEXT("value", "Value")),
+    EVENT_TYPE(JFR_PROCESS_LABEL, "contrail.ProcessLabel", "Process Label", "Profiling",
+               TEXT("key", "Key"), TEXT("value", "Value")),
+    EVENT_TYPE(JFR_DROPPED_SAMPLES, "contrail.DroppedSamples", "Dropped Samples", "Profiling",
+               FIELD(JFR_LONG, "count", "Count")),
+    EVENT_TYPE(JFR_CPU_LOAD, "jdk.CPULoad", "CPU Load", "Operating System",
+               SHARE("jvmUser", "JVM User"), SHARE("jvmSystem", "JVM System"),
+               SHARE("machineTotal", "Machine Total")),
+    EVENT_TYPE(JFR_ACTIVE_RECORDING, "jdk.ActiveRecording", "Flight Recording", "Flight Recorder",
+               FIELD(JFR_LONG, "id", "Id"), TEXT("name", "Name"), TEXT("destination", "Destination"),
+               MEASURE("maxAge", "Max Age", MILLIS), MEASURE("maxSize", "Max Size", BYTES),
+               MEASURE("recordingStart", "Start Time", EPOCH_MILLIS),
+               MEASURE("recordingDuration", "Recording Duration", MILLIS)),
+    EVENT_TYPE(JFR_ACTIVE_SETTING, "jdk.ActiveSetting", "Recording Setting", "Flight Recorder",
+               FIELD(JFR_LONG, "id", "Event Id"), TEXT("name", "Setting Name"), TEXT("value", "Setting Value")),
+    EVENT_TYPE(JFR_OS_INFORMATION, "jdk.OSInformation", "OS Information", "Operating System",
+               TEXT("osVersion", "OS Version")),
+    EVENT_TYPE(JFR_CPU_INFORMATION, "jdk.CPUInformation", "CPU Information", "Operating System",
+               TEXT("cpu", "Type"), TEXT("description", "Description"), FIELD(JFR_INT, "sockets", "Sockets"),
+               FIELD(JFR_INT, "cores", "Cores"), FIELD(JFR_INT, "hwThreads", "Hardware Threads")),
+    EVENT_TYPE(JFR_JVM_INFORMATION, "jdk.JVMInformation", "JVM Information", "Java Virtual Machine",
+               TEXT("jvmName", "JVM Name"), TEXT("jvmVersion", "JVM Version"),
+               TEXT("jvmArguments", "JVM Command Line Arguments"), TEXT("jvmFlags", "JVM Settings File Arguments"),
+               TEXT("javaArguments", "Java Application Arguments"),
+               MEASURE("jvmStartTime", "JVM Start Time", EPOCH_MILLIS), FIELD(JFR_LONG, "pid", "Process Identifier")),
+    EVENT_TYPE(JFR_NATIVE_LIBRARY, "jdk.NativeLibrary", "Native Library", "Java Virtual Machine",
+               TEXT("name", "Name"), MEASURE("baseAddress", "Base Address", ADDRESS),
+               MEASURE("topAddress", "Top Address", ADDRESS)),
+
+    TYPE(JFR_LABEL, ANNOTATION, "jdk.jfr.Label", TEXT("value", NULL)),
+    TYPE(JFR_CATEGORY, ANNOTATION, "jdk.jfr.Category", LIST(JFR_STRING, "value", NULL)),
+    BARE_TYPE(JFR_CONTENT_TYPE, ANNOTATION, "jdk.jfr.ContentType"),
+    TYPE(JFR_TIMESTAMP, CONTENT_ANNOTATION, "jdk.jfr.Timestamp", TEXT("value", NULL)),
+    TYPE(JFR_TIMESPAN, CONTENT_ANNOTATION, "jdk.jfr.Timespan", TEXT("value", NULL)),
+    TYPE(JFR_DATA_AMOUNT, CONTENT_ANNOTATION, "jdk.jfr.DataAmount", TEXT("value", NULL)),
+    BARE_TYPE(JFR_MEMORY_ADDRESS, CONTENT_ANNOTATION, "jdk.jfr.MemoryAddress"),
+    BARE_TYPE(JFR_UNSIGNED, CONTENT_ANNOTATION, "jdk.jfr.Unsigned"),
+    BARE_TYPE(JFR_PERCENTAGE, CONTENT_ANNOTATION, "jdk.jfr.Percentage"),
+};
+// clang-format on
+
+// The metadata is a tree of elements, whose names and values are indexes into a table of strings.
+struct tree {
+    struct intern_table strings;
+    struct buffer elements;
+};
+
+static void put_index(struct tree *tree, const char *text) {
+    uint32_t index = intern(&tree->strings, text, strlen(text), NULL);
+    tree->elements.failed |= index == INTERN_NONE;
+    jfr_put_long(&tree->elements, index);
+}
+
+// `attributes` holds keys and values in turn, up to the first NULL key. The children follow.
+static void put_element(struct tree *tree, const char *name, const char *const *attributes, size_t children) {
+    size_t count = 0;
+    while (attributes[count * 2]) count++;
+    put_index(tree, name);
+    jfr_put_long(&tree->elements, count);
+    for (size_t i = 0; i < count * 2; i++) put_index(tree, attributes[i]);
+    jfr_put_long(&tree->elements, children);
+}
+
+#define ATTRIBUTES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct decimal {
+    char text[12];
+};
+
+static struct decimal decimal_of(enum jfr_type id) {
+    struct decimal number;
+    snprintf(number.text, sizeof number.text, "%d", (int)id);
+    return number;
+}
+
+static void put_annotation(struct tree *tree, enum jfr_type type, const char *value) {
+    struct decimal id = decimal_of(type);
+    const char *key = !value ? NULL : type == JFR_CATEGORY ? "value-0" : "value";
+    put_element(tree, "annotation", ATTRIBUTES("class", id.text, key, value), 0);
+}
+
+static void put_field(struct tree *tree, const struct field *field) {
+    static const char *const forms[][2] = {[POOLED] = {"constantPool", "true"}, [ARRAY] = {"dimension", "1"}};
+    struct decimal id = decimal_of(field->type);
+    put_element(
+        tree, "field",
+        ATTRIBUTES("name", field->name, "class", id.text, forms[field->form][0], forms[field->form][1]),
+        !!field->label + !!field->unit);
+    if (field->label) put_annotation(tree, JFR_LABEL, field->label);
+    if (field->unit) put_annotation(tree, units[field->unit].annotation, units[field->unit].value);
+}
+
+static void put_type(struct tree *tree, const struct type *type) {
+    static const char *const kinds[][2] = {
+        [SIMPLE] = {"simpleType", "true"},
+        [EVENT] = {"superType", "jdk.jfr.Event"},
+        [ANNOTATION] = {"superType", "java.lang.annotation.Annotation"},
+        [CONTENT_ANNOTATION] = {"superType", "java.lang.annotation.Annotation"},
+    };
+    size_t field_count = 0, annotations = type->kind == EVENT ? 2 : type->kind == CONTENT_ANNOTATION;
+    while (type->fields && type->fields[field_count].name) field_count++;
+    struct decimal id = decimal_of(type->id);
+    put_element(tree, "class",
+                ATTRIBUTES("id", id.text, "name", type->name, kinds[type->kind][0], kinds[type->kind][1]),
+                annotations + field_count);
+    if (type->kind == CONTENT_ANNOTATION) put_annotation(tree, JFR_CONTENT_TYPE, NULL);
+    if (type->kind == EVENT) {
+        put_annotation(tree, JFR_LABEL, type->label);
+        put_annotation(tree, JFR_CATEGORY, type->category);
+    }
+    for (size_t i = 0; i < field_count; i++) put_field(tree, &type->fields[i]);
+}
+
+void jfr_put_metadata(struct buffer *out, int64_t ticks) {
+    struct tree tree = {0};
+    put_element(&tree, "root", ATTRIBUTES(NULL), 2);
+    put_element(&tree, "metadata", ATTRIBUTES(NULL), COUNT_OF(types));
+    for (size_t i = 0; i < COUNT_OF(types); i++) put_type(&tree, &types[i]);
+    put_element(&tree, "region", ATTRIBUTES("locale", "en_US", "gmtOffset", "0"), 0);
+
+    size_t record = jfr_begin_record(out, JFR_METADATA);
+    jfr_put_long(out, ticks);
+    jfr_put_long(out, 0);
+    // Where files are joined, the JDK reads the metadata again only if this id changes, so it follows the
+    // content.
+    jfr_put_long(out, 1 << 30 | (uint32_t)(tree.elements.size << 12 ^ tree.strings.count) % (1 << 29));
+    jfr_put_long(out, tree.strings.count);
+    for (uint32_t i = 0; i < tree.strings.count; i++) jfr_put_text(out, tree.strings.items[i].bytes);
+    buffer_put(out, tree.elements.data, tree.elements.size);
+    jfr_end_record(out, record);
+    out->failed |= tree.elements.failed;
+    intern_free(&tree.strings);
+    buffer_free(&tree.elements);
+}
+
+struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type pool, uint64_t key) {
+    batch->pools[pool].count++;
+    jfr_put_long(&batch->pools[pool].entries, key);
+    return &batch->pools[pool].entries;
+}
+
+void jfr_add_fixed_constants(struct jfr_batch *batch) {
+    static const char *const frame_types[] = {"Interpreted", "JIT compiled", "Inlined",    "Native",
+                                              "C++",         "Kernel",       "C1 compiled"};
+    static const char *const states[] = {"STATE_DEFAULT", "STATE_RUNNABLE", "STATE_SLEEPING"};
+    for (size_t key = 0; key < COUNT_OF(frame_types); key++)
+        jfr_put_text(jfr_add_constant(batch, JFR_FRAME_TYPE, key), frame_types[key]);
+    for (size_t key = 0; key < COUNT_OF(states); key++)
+        jfr_put_text(jfr_add_constant(batch, JFR_THREAD_STATE, key), states[key]);
+}
+
+void jfr_batch_free(struct jfr_batch *batch) {
+    buffer_free(&batch->events);
+    for (int pool = 0; pool < JFR_POOL_END; pool++) buffer_free(&batch->pools[pool].entries);
+    *batch = (struct jfr_batch){0};
+}

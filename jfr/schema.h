@@ -1,0 +1,94 @@
+// The types that Contrail writes. docs/recording-format.md describes them, and schema.c declares their
+// fields.
+//
+// async-profiler's converter reads by position, so a type that async-profiler also has keeps its fields in
+// that order, and gains new ones only at its end.
+#pragma once
+
+#include "base/buffer.h"
+
+#define JFR_FORMAT_VERSION "1"
+
+enum jfr_type {
+    // The constant pools come first, so that an array can hold one of each.
+    JFR_THREAD = 2,
+    JFR_CLASS,
+    JFR_STACK_TRACE,
+    JFR_METHOD,
+    JFR_SYMBOL,
+    JFR_FRAME_TYPE,
+    JFR_THREAD_STATE,
+    JFR_USER_EVENT_TYPE,
+    JFR_POOL_END,
+
+    JFR_BOOLEAN = 20,
+    JFR_CHAR,
+    JFR_FLOAT,
+    JFR_DOUBLE,
+    JFR_BYTE,
+    JFR_SHORT,
+    JFR_INT,
+    JFR_LONG,
+    JFR_STRING,
+    JFR_STACK_FRAME,
+    JFR_CLASS_LOADER,
+    JFR_PACKAGE,
+    JFR_LABEL_PAIR,
+
+    JFR_LABEL = 50,
+    JFR_CATEGORY,
+    JFR_CONTENT_TYPE,
+    JFR_TIMESTAMP,
+    JFR_TIMESPAN,
+    JFR_DATA_AMOUNT,
+    JFR_MEMORY_ADDRESS,
+    JFR_UNSIGNED,
+    JFR_PERCENTAGE,
+
+    JFR_CONTEXT = 90,
+    JFR_LABEL_STRING,
+    JFR_PROCESS_LABEL,
+    JFR_DROPPED_SAMPLES,
+
+    JFR_EXECUTION_SAMPLE = 101,
+    JFR_CPU_LOAD = 106,
+    JFR_ACTIVE_RECORDING,
+    JFR_ACTIVE_SETTING,
+    JFR_OS_INFORMATION,
+    JFR_CPU_INFORMATION,
+    JFR_JVM_INFORMATION,
+    JFR_NATIVE_LIBRARY = 113,
+    JFR_USER_EVENT = 124,
+};
+
+// Keys of the FrameType pool. async-profiler's converter knows them by number.
+enum jfr_frame_type {
+    JFR_FRAME_INTERPRETED,
+    JFR_FRAME_COMPILED,
+    JFR_FRAME_INLINED,
+    JFR_FRAME_NATIVE,
+    JFR_FRAME_CPP,
+    JFR_FRAME_KERNEL,
+    JFR_FRAME_C1,
+};
+
+enum jfr_thread_state { JFR_STATE_DEFAULT, JFR_STATE_RUNNABLE, JFR_STATE_SLEEPING };
+
+// Events, and the constants that are new with them.
+struct jfr_batch {
+    struct buffer events;
+    struct jfr_new_constants {
+        struct buffer entries;
+        uint32_t count;
+    } pools[JFR_POOL_END];
+};
+
+// Starts a pool entry, and returns the buffer that its fields go to.
+struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type pool, uint64_t key);
+
+// The frame types and thread states, which every chunk needs.
+void jfr_add_fixed_constants(struct jfr_batch *batch);
+
+void jfr_batch_free(struct jfr_batch *batch);
+
+void jfr_put_metadata(struct buffer *out, int64_t ticks);
