@@ -1,0 +1,30 @@
+# Files named *_sigsafe.c run in signal handlers. A test checks what they import.
+contrail_room(agent
+    agent.c contexts.c exec_hooks.c file_pattern.c log.c name_list.c options.c own_thread.c quantity.c scout.c
+    session.c status.c threads.c
+    capture_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c
+
+    hotspot/code_tables.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/rebind.c hotspot/stubs.c
+    hotspot/vm_structs.c hotspot/vm_threads.c
+    hotspot/code_blob_sigsafe.c hotspot/code_tables_sigsafe.c hotspot/java_walk_sigsafe.c
+    hotspot/top_frame_x86_64_sigsafe.c
+
+    recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c recorder/labels.c
+    recorder/output.c recorder/recorder.c recorder/reports.c recorder/rings.c recorder/stacks.c
+    recorder/thread_keys.c
+    recorder/rings_sigsafe.c
+
+    sources/cpu.c sources/user.c
+    sources/cpu_sigsafe.c
+    USES native profile jfr base)
+target_link_libraries(contrail_agent PUBLIC contrail_jni)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/asprof.h ${PROJECT_BINARY_DIR}/rooms/agent/asprof.h SYMBOLIC)
+
+add_library(contrail SHARED entry_points.c)
+target_link_libraries(contrail PRIVATE contrail_agent)
+# nodelete: handlers and hooks outlive any dlclose. now: lazy binding is not signal-safe.
+target_link_options(contrail PRIVATE
+    LINKER:-z,nodelete,-z,now,-z,defs,-Bsymbolic,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(contrail PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_custom_command(TARGET contrail POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink libcontrail.so $<TARGET_FILE_DIR:contrail>/libasyncProfiler.so)

@@ -23,6 +23,12 @@ struct reply {
 // `reply` starts zeroed.
 enum command_status agent_execute(const char *command, struct reply *reply);
 
+// For a command that has no caller to answer: its output and its error go to the log.
+enum command_status agent_execute_to_log(const char *command);
+
+// From Agent_OnLoad. A recording that is started now begins when the JVM is up.
+void agent_adopt_starting_vm(JavaVM *vm);
+
 // Tells the agent of a running JVM. Call it on a Java thread; calling it again does nothing.
 void agent_adopt_vm(JavaVM *vm);
 

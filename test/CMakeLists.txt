@@ -28,13 +28,15 @@ function(contrail_test name kind)
                          PROPERTIES LABELS ${kind} TIMEOUT 300)
 endfunction()
 
-# contrail_test_classes(NAME SOURCES...) compiles Java programs for Java 8 into build/test/classes/NAME.
+# contrail_test_classes(NAME SOURCES... [FLAGS flags...]) compiles Java programs into build/test/classes/NAME,
+# for Java 8 unless the flags name another release.
 function(contrail_test_classes name)
+    cmake_parse_arguments(PARSE_ARGV 1 JAVA "" "" "FLAGS")
     set(classes ${PROJECT_BINARY_DIR}/test/classes/${name})
     add_custom_command(OUTPUT ${classes}.stamp
-        COMMAND ${Java_JAVAC_EXECUTABLE} ${CONTRAIL_JAVAC_FLAGS} -d ${classes} ${ARGN}
+        COMMAND ${Java_JAVAC_EXECUTABLE} ${CONTRAIL_JAVAC_FLAGS} ${JAVA_FLAGS} -d ${classes} ${JAVA_UNPARSED_ARGUMENTS}
         COMMAND ${CMAKE_COMMAND} -E touch ${classes}.stamp
-        DEPENDS ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
+        DEPENDS ${JAVA_UNPARSED_ARGUMENTS} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
     add_custom_target(${name} DEPENDS ${classes}.stamp)
 endfunction()
 

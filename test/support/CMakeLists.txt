@@ -1,4 +1,7 @@
-add_library(test_support STATIC files.cpp jdk.cpp process.cpp)
+add_library(test_support STATIC files.cpp jdk.cpp process.cpp recording.cpp)
+target_compile_options(test_support PRIVATE -O1) # it parses recordings
+contrail_test_classes(support_classes DumpRecording.java FLAGS --release 11)
+add_dependencies(test_support support_classes)
 target_include_directories(test_support PUBLIC ..)
 target_link_libraries(test_support PUBLIC GTest::gmock)
 target_compile_definitions(test_support PRIVATE

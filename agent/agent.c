@@ -1,0 +1,248 @@
+#include "agent/agent.h"
+
+#include "agent/capture.h"
+#include "agent/contexts.h"
+#include "agent/hotspot/jvm.h"
+#include "agent/recorder/recorder.h"
+#include "agent/sources/user.h"
+#include "agent/status.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { LONGEST_WAIT_AT_EXIT_SECONDS = 10 };
+
+static struct {
+    pthread_mutex_t mutex;
+    struct session session;
+    bool jvm_is_starting, is_exiting, is_forked_child;
+    void (*state_watcher)(bool recording);
+} agent = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static bool is_running(void) {
+    return agent.session.state == SESSION_RUNNING;
+}
+
+static void announce_state(void) {
+    if (agent.state_watcher) agent.state_watcher(is_running());
+}
+
+static int write_final(struct output *output, void *error) {
+    return output_write_final(output, error);
+}
+
+static int stop(struct error *error) {
+    int result = session_stop(&agent.session, error);
+    announce_state();
+    return result;
+}
+
+// With no command to answer: at a timeout, after a failure, and at exit.
+static void stop_by_itself(void) {
+    struct error error;
+    bool has_failed = stop(&error) != 0;
+    if (has_failed && !recorder_failure()) log_message(LOG_ERROR, "%s", error.text);
+    if (recorder_with_output(write_final, &error) != 0) log_message(LOG_ERROR, "%s", error.text);
+}
+
+static int64_t stop_if_due(int64_t now) {
+    pthread_mutex_lock(&agent.mutex);
+    if (is_running() && (now >= agent.session.deadline || recorder_failure())) stop_by_itself();
+    int64_t deadline = is_running() ? agent.session.deadline : INT64_MAX;
+    pthread_mutex_unlock(&agent.mutex);
+    return deadline;
+}
+
+// The file is whole at all times, so if a command holds on for too long, the exit goes ahead.
+static void stop_at_exit(void) {
+    struct timespec patience =
+        timespec_of(clock_ns(CLOCK_REALTIME) + LONGEST_WAIT_AT_EXIT_SECONDS * NS_PER_SECOND);
+    if (agent.is_forked_child || pthread_mutex_timedlock(&agent.mutex, &patience) != 0) return;
+    agent.is_exiting = true;
+    agent.state_watcher = NULL; // the JVM may be past calling
+    if (is_running()) stop_by_itself();
+    pthread_mutex_unlock(&agent.mutex);
+}
+
+static int launch(struct error *error) {
+    static const struct session_callbacks callbacks = {stop_if_due, stop_at_exit};
+    int result = session_launch(&agent.session, &callbacks, error);
+    announce_state();
+    return result;
+}
+
+static enum command_status start(struct options *options, struct reply *reply) {
+    if (is_running() || agent.session.state == SESSION_PREPARED || agent.is_exiting) {
+        fail(&reply->error, EBUSY, agent.is_exiting ? "The process is exiting" : "Profiler already started");
+        return COMMAND_FAILED;
+    }
+    int result = session_prepare(&agent.session, options, &reply->error);
+    if (result) return result == -EINVAL ? COMMAND_BAD_OPTIONS : COMMAND_BAD_FILE;
+    if (!agent.jvm_is_starting && launch(&reply->error) != 0) return COMMAND_FAILED;
+    if (!options->quiet) buffer_put_text(&reply->output, "Profiling started\n");
+    reply->is_notice = true;
+    return COMMAND_DONE;
+}
+
+static enum command_status status_of(int result, const struct reply *reply) {
+    static const char about_a_file[] = "Could not open output file";
+    if (!result) return COMMAND_DONE;
+    return strncmp(reply->error.text, about_a_file, sizeof about_a_file - 1) == 0 ? COMMAND_BAD_FILE
+                                                                                  : COMMAND_FAILED;
+}
+
+static int dump(struct options *options, struct reply *reply) {
+    if (agent.session.state < SESSION_RUNNING) return fail(&reply->error, EINVAL, "Profiler has not started");
+    // A bare `dump` writes what the start asked for.
+    const struct options *request = options->format ? options : agent.session.options;
+    if (request->format) return recorder_dump(request, reply);
+    return fail(&reply->error, EINVAL,
+                "No output format selected. Add one, such as collapsed or file=NAME.jfr");
+}
+
+static int stop_and_dump(struct options *options, struct reply *reply) {
+    bool was_running = is_running();
+    if (!was_running && (!options->format || agent.session.state != SESSION_STOPPED))
+        return fail(&reply->error, EINVAL, "Profiler is not active");
+    int result = was_running ? stop(&reply->error) : 0;
+    if (result) return result;
+    const struct options *started = agent.session.options;
+    bool start_has_own_file = started->file && !(options->file && strcmp(options->file, started->file) == 0);
+    if (was_running && start_has_own_file) result = recorder_with_output(write_final, &reply->error);
+    if (options->format) return result ? result : recorder_dump(options, reply);
+
+    buffer_printf(&reply->output, "Profiling stopped after %" PRId64 " seconds. No dump options specified\n",
+                  status_seconds(&agent.session));
+    reply->is_notice = true;
+    return result;
+}
+
+struct delivery {
+    const struct options *request;
+    const struct buffer *text;
+    struct reply *reply;
+};
+
+static int deliver(struct output *output, void *argument) {
+    const struct delivery *delivery = argument;
+    return output_deliver(output, delivery->request, delivery->text, delivery->reply);
+}
+
+static int answer(const struct options *options, struct reply *reply) {
+    struct buffer text = {0};
+    status_describe(&agent.session, options->action, options->file ? &text : &reply->output);
+    int result = options->file ? recorder_with_output(deliver, &(struct delivery){options, &text, reply}) : 0;
+    buffer_free(&text);
+    return result;
+}
+
+static enum command_status run(struct options *options, struct reply *reply) {
+    switch (options->action) {
+    case ACTION_NONE: return COMMAND_DONE;
+    case ACTION_START:
+    case ACTION_RESUME: return start(options, reply);
+    case ACTION_STOP: return status_of(stop_and_dump(options, reply), reply);
+    case ACTION_DUMP: return status_of(dump(options, reply), reply);
+    default: return status_of(answer(options, reply), reply);
+    }
+}
+
+static void log_warnings(struct buffer *warnings) {
+    for (const char *line = buffer_text(warnings), *end; (end = strchr(line, '\n')); line = end + 1)
+        log_message(LOG_WARN, "%.*s", (int)(end - line), line);
+}
+
+static void lock_for_fork(void) {
+    contexts_lock();
+    pthread_mutex_lock(&span_names.mutex);
+    pthread_mutex_lock(&user_event_types.mutex);
+}
+
+static void unlock_after_fork(void) {
+    pthread_mutex_unlock(&user_event_types.mutex);
+    pthread_mutex_unlock(&span_names.mutex);
+    contexts_unlock();
+}
+
+// A child has the parent's memory and none of its threads. It records nothing, and its calls go on working.
+static void become_forked_child(void) {
+    unlock_after_fork();
+    agent.is_forked_child = agent.session.state != SESSION_NEVER;
+    if (!agent.is_forked_child) return;
+    capture.rings.open = false;
+    contexts_set_sweeper(NULL);
+    threads_abandon();
+}
+
+__attribute__((constructor(101))) static void watch_for_forks(void) {
+    pthread_atfork(lock_for_fork, unlock_after_fork, become_forked_child);
+}
+
+static enum command_status execute(const char *command, struct reply *reply, bool has_no_caller) {
+    if (agent.is_forked_child) {
+        fail(&reply->error, ENOTSUP,
+             "A forked child of a profiled process cannot be profiled until it calls exec");
+        return COMMAND_FAILED;
+    }
+    struct options options;
+    struct error log_error;
+    bool is_valid = options_parse(&options, command, &reply->error) == 0;
+    bool starts = options.action == ACTION_START || options.action == ACTION_RESUME;
+    if (is_valid && starts) session_look_around();
+
+    pthread_mutex_lock(&agent.mutex);
+    if (log_begin_command(options.log, options.log_level, &log_error) != 0 && is_valid) {
+        reply->error = log_error;
+        is_valid = false;
+    }
+    log_warnings(&options.warnings);
+    enum command_status status = is_valid ? run(&options, reply) : COMMAND_BAD_OPTIONS;
+    if (status != COMMAND_DONE && (has_no_caller || log_command_has_file()))
+        log_message(LOG_ERROR, "%s", reply->error.text);
+    if (has_no_caller) log_reply(reply->output.data, reply->output.size);
+    log_end_command(starts && status == COMMAND_DONE);
+    pthread_mutex_unlock(&agent.mutex);
+    options_free(&options);
+    return status;
+}
+
+enum command_status agent_execute(const char *command, struct reply *reply) {
+    return execute(command, reply, false);
+}
+
+enum command_status agent_execute_to_log(const char *command) {
+    struct reply reply = {0};
+    enum command_status status = execute(command, &reply, true);
+    buffer_free(&reply.output);
+    return status;
+}
+
+static void on_vm_init(void) {
+    if (agent.session.state == SESSION_PREPARED) session_look_around();
+    pthread_mutex_lock(&agent.mutex);
+    agent.jvm_is_starting = false;
+    struct error error;
+    if (agent.session.state == SESSION_PREPARED && launch(&error) != 0)
+        log_message(LOG_ERROR, "%s", error.text);
+    pthread_mutex_unlock(&agent.mutex);
+}
+
+void agent_adopt_starting_vm(JavaVM *vm) {
+    agent.jvm_is_starting = true;
+    jvm_load_early(vm, on_vm_init);
+}
+
+void agent_adopt_vm(JavaVM *vm) {
+    jvm_adopt(vm);
+}
+
+uint64_t agent_sample_count(void) {
+    return LOAD_RELAXED(capture.samples);
+}
+
+void agent_watch_state(void (*on_change)(bool recording)) {
+    pthread_mutex_lock(&agent.mutex);
+    agent.state_watcher = on_change;
+    announce_state();
+    pthread_mutex_unlock(&agent.mutex);
+}

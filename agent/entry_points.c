@@ -1,0 +1,66 @@
+// How a process reaches the agent: as a JVMTI agent, through the C API, and by LD_PRELOAD.
+#include "agent/agent.h"
+#include "agent/name_list.h"
+#include "agent/threads.h"
+
+#include <dlfcn.h>
+#include <jvmti.h>
+#include <stdlib.h>
+
+enum { EXIT_BAD_OPTIONS = 100, EXIT_FAILED = 200, MOST_MESSAGES = 1024 };
+
+static jint run_for_jvm(const char *options) {
+    enum command_status status = agent_execute_to_log(options);
+    return status == COMMAND_DONE ? JNI_OK : status == COMMAND_BAD_OPTIONS ? EXIT_BAD_OPTIONS : EXIT_FAILED;
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved UNUSED) {
+    agent_adopt_starting_vm(vm);
+    return run_for_jvm(options);
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved UNUSED) {
+    agent_adopt_vm(vm);
+    return run_for_jvm(options);
+}
+
+// The library needs no preparing; the function is there for async-profiler's clients.
+void asprof_init(void) {}
+
+const char *asprof_error_str(asprof_error_t err) {
+    return err;
+}
+
+asprof_error_t asprof_execute(const char *command, asprof_writer_t output_callback) {
+    // Callers expect a message that they need not free, and may keep.
+    static struct name_list messages = NAME_LIST(MOST_MESSAGES);
+    struct reply reply = {0};
+    enum command_status status = agent_execute(command, &reply);
+    if (output_callback && reply.output.size)
+        output_callback((const char *)reply.output.data, reply.output.size);
+    bool is_cut = reply.output.failed;
+    buffer_free(&reply.output);
+    if (status == COMMAND_DONE) return is_cut ? "Out of memory" : NULL;
+    const char *message = name_list_get(&messages, name_list_add(&messages, reply.error.text));
+    return message ? message : "The command failed. Add log=FILE to it to see why";
+}
+
+asprof_thread_local_data *asprof_get_thread_local_data(void) {
+    struct thread *thread = thread_self();
+    return thread ? &thread->local : NULL;
+}
+
+// The variable may be meant for another copy of the library, while this one is loaded as an agent.
+static bool is_preloaded(void) {
+    Dl_info self;
+    const char *preloads = getenv("LD_PRELOAD");
+    if (!preloads || !dladdr((void *)is_preloaded, &self)) return false;
+    const char *slash = strrchr(self.dli_fname, '/');
+    return strstr(preloads, slash ? slash + 1 : self.dli_fname);
+}
+
+// A failure is logged, and the program runs without a profile.
+__attribute__((constructor)) static void run_preload_command(void) {
+    const char *command = getenv("ASPROF_COMMAND");
+    if (command && is_preloaded()) agent_execute_to_log(command);
+}

@@ -1,0 +1,102 @@
+// Copies of what the recorder must know about Java code, made in the signal handler on first sight.
+//
+// A frame keeps its code and its class alive only while the handler runs. The copies outlive both, and they
+// are a cache too: a compiled frame costs one look-up, however much is inlined in it.
+//
+// Any number of handlers add entries at once. An entry is cut from an arena with one atomic addition, filled
+// in, and put in a hash bucket with one store, perhaps over another, which is then made again when it is next
+// needed. Every hit is checked against the live JVM. There are two arenas: when one is nearly full the
+// recorder moves the handlers to the other, and wipes it after the last record that refers to it.
+#pragma once
+
+#include "agent/hotspot/code_blob.h"
+#include "jfr/schema.h"
+
+struct java_method {
+    uintptr_t method, const_method, signature_symbol; // where the JVM has them
+    uint16_t code_size, modifiers;
+    uint16_t class_size, name_size, signature_size;
+    uint32_t lines_size;
+    uint8_t bytes[]; // the class's name, the name and the signature, each padded to a word; the line table
+};
+
+// A pc in a compiled method.
+struct java_site {
+    uintptr_t pc, nmethod, blob_name;
+    int32_t compile_id;
+    uint32_t frame_size;
+    uint16_t depth;
+    uint8_t type;          // an enum jfr_frame_type, of the outermost frame
+    bool is_exact;         // the JVM describes this very pc, as it does every call of a Java method
+    bool is_deopt_handler; // there are no frames: the true pc is saved on the stack
+    struct inlined_frame {
+        uint32_t method; // a place
+        int32_t bci;
+    } frames[]; // innermost first
+};
+
+enum { CODE_ARENA_BYTES = 12 << 20, CODE_BUCKETS = 1 << 15, CODE_BUCKET_WAYS = 4 };
+
+struct code_arena {
+    uint64_t used;                                                    // of `entries`; may run past its end
+    _Alignas(64) uint32_t buckets[2][CODE_BUCKETS][CODE_BUCKET_WAYS]; // places of methods, and of sites
+    uint8_t entries[CODE_ARENA_BYTES];
+};
+
+// A place is an entry's offset from `arenas`, and never 0.
+struct code_tables {
+    struct code_arena *arenas;
+    struct code_arena *current; // written by the recorder
+};
+
+static inline void *code_entry(const struct code_tables *tables, uint32_t place) {
+    return (char *)tables->arenas + place;
+}
+
+static inline uint32_t code_place(const struct code_tables *tables, const void *entry) {
+    return (uint32_t)((const char *)entry - (const char *)tables->arenas);
+}
+
+static inline const uint8_t *java_method_name(const struct java_method *method) {
+    return method->bytes + ALIGN_UP((size_t)method->class_size, WORD);
+}
+
+static inline const uint8_t *java_method_signature(const struct java_method *method) {
+    return java_method_name(method) + ALIGN_UP((size_t)method->name_size, WORD);
+}
+
+static inline const uint8_t *java_method_lines(const struct java_method *method) {
+    return java_method_signature(method) + ALIGN_UP((size_t)method->signature_size, WORD);
+}
+
+// For the handler. Each gives NULL if the JVM has no such thing there, or if the arena is full.
+
+const struct java_method *java_method_at(const struct vm_layout *layout, struct code_tables *tables,
+                                         uintptr_t method);
+const struct java_site *java_site_of_return(const struct vm_layout *layout, struct code_tables *tables,
+                                            uintptr_t pc);
+
+// With 0 for the pc, the site stands for the compiled method as a whole.
+const struct java_site *java_site_of_interrupt(const struct vm_layout *layout, struct code_tables *tables,
+                                               uintptr_t nmethod, uintptr_t pc);
+
+static inline uint64_t code_tables_used(const struct code_tables *tables) {
+    return LOAD_RELAXED(LOAD_ACQUIRE(tables->current)->used);
+}
+
+static inline bool code_tables_nearly_full(const struct code_tables *tables) {
+    return code_tables_used(tables) > CODE_ARENA_BYTES / 4 * 3;
+}
+
+// For the recorder.
+
+// 0 or -ENOMEM. Pages are touched only as they are used.
+int code_tables_open(struct code_tables *tables);
+void code_tables_close(struct code_tables *tables);
+
+// Returns the arena that was in use.
+struct code_arena *code_tables_switch(struct code_tables *tables);
+void code_arena_wipe(struct code_arena *arena);
+
+// 0 if the method has no line table.
+int32_t java_method_line(const struct vm_layout *layout, const struct java_method *method, int32_t bci);

@@ -1,0 +1,226 @@
+#include "agent/hotspot/java_walk.h"
+
+// What one step did.
+enum step { STEPPED, STEP_STOPPED };
+
+static enum step stop(const struct java_walker *walker, struct walk *walk, enum reason reason) {
+    bool out_of_room = code_tables_used(walker->tables) > CODE_ARENA_BYTES;
+    walk_add_reason(walk, out_of_room ? BROKEN_TABLES_FULL : reason);
+    return STEP_STOPPED;
+}
+
+static struct cpu_frame read_anchor(const struct vm_layout *layout, uintptr_t anchor) {
+    return (struct cpu_frame){peek_word(anchor + layout->anchor_pc), peek_word(anchor + layout->anchor_sp),
+                              peek_word(anchor + layout->anchor_fp)};
+}
+
+void java_walk_begin(const struct java_walker *walker, struct walk *walk, uintptr_t java_thread) {
+    const struct vm_layout *layout = walker->layout;
+    if (!java_thread) return;
+    uintptr_t top = peek_word(java_thread + layout->thread_stack_base);
+    if (walk->frame.sp >= top || top - walk->frame.sp > peek_word(java_thread + layout->thread_stack_size))
+        return;
+    walk->java_thread = java_thread;
+    walk->stack_top = top;
+    walk->anchor = read_anchor(layout, java_thread + layout->thread_anchor);
+}
+
+bool java_walk_resume_at_anchor(const struct java_walker *walker, struct walk *walk) {
+    struct cpu_frame anchor = walk->anchor;
+    walk->anchor.sp = 0;
+    if (!anchor.sp) return false;
+    if (!anchor.pc) anchor.pc = peek_word(anchor.sp - WORD);
+    if (!in_code_cache(walker->layout, anchor.pc)) return false;
+    walk_move_to(walk, anchor);
+    return true;
+}
+
+// Whether an address can be on this stack, at or above another.
+static bool lies_above(const struct walk *walk, uintptr_t address, uintptr_t lower) {
+    enum { LARGEST_UNKNOWN_STACK = 1 << 23 };
+    uintptr_t top = walk->stack_top ? walk->stack_top : lower + LARGEST_UNKNOWN_STACK;
+    return address >= lower && address < top && address % WORD == 0;
+}
+
+static const struct java_method *interpreted_method(const struct java_walker *walker, const struct walk *walk,
+                                                    struct cpu_frame frame) {
+    if (!lies_above(walk, frame.fp, frame.sp)) return NULL;
+    return java_method_at(walker->layout, walker->tables, peek_word(frame.fp + METHOD_SLOT * WORD));
+}
+
+static uintptr_t call_wrapper(const struct walk *walk, struct cpu_frame frame) {
+    uintptr_t wrapper =
+        lies_above(walk, frame.fp, frame.sp) ? peek_word(frame.fp + CALL_WRAPPER_SLOT * WORD) : 0;
+    return lies_above(walk, wrapper, frame.fp) ? wrapper : 0;
+}
+
+// A virtual thread whose older frames are in the heap returns into this stub.
+static bool is_return_barrier(const struct vm_layout *layout, uintptr_t blob) {
+    return blob_name_starts(layout, blob, "StubRoutines (continuation");
+}
+
+// Whether a frame is one that has called something. Stale return addresses lie all over a stack, so a
+// compiled frame passes only if the `further` frames behind it do too.
+static bool is_caller(const struct java_walker *walker, struct walk *walk, struct cpu_frame frame,
+                      int further) {
+    const struct vm_layout *layout = walker->layout;
+    for (;; further--) {
+        if (!in_code_cache(layout, frame.pc) || !lies_above(walk, frame.sp, walk->frame.sp)) return false;
+        if (in_interpreter(layout, frame.pc)) return interpreted_method(walker, walk, frame) != NULL;
+        if (frame.pc == layout->code.call_stub_return) return call_wrapper(walk, frame) != 0;
+        const struct java_site *site = java_site_of_return(layout, walker->tables, frame.pc);
+        if (!site) {
+            uintptr_t blob = blob_at(layout, frame.pc);
+            return blob && (follows_call(&walk->memory, frame.pc) || is_return_barrier(layout, blob));
+        }
+        if (!site->frame_size ||
+            !(site->is_exact || site->is_deopt_handler || follows_call(&walk->memory, frame.pc)))
+            return false;
+        if (!further) return true;
+        frame = caller_by_frame_size(frame.sp, site->frame_size);
+    }
+}
+
+static enum step step_to_candidate(const struct java_walker *walker, struct walk *walk,
+                                   const struct caller_candidates *callers, enum reason otherwise) {
+    for (const struct caller_candidate *caller = callers->list; caller < callers->list + callers->count;
+         caller++) {
+        bool is_native = caller->may_be_native && !in_code_cache(walker->layout, caller->frame.pc) &&
+                         caller->frame.pc > SMALLEST_PAGE &&
+                         !lies_above(walk, caller->frame.pc & -WORD, walk->frame.sp) &&
+                         follows_call(&walk->memory, caller->frame.pc);
+        if (is_native || is_caller(walker, walk, caller->frame, 2)) {
+            walk_move_to(walk, caller->frame);
+            return STEPPED;
+        }
+    }
+    return java_walk_resume_at_anchor(walker, walk) ? STEPPED : stop(walker, walk, otherwise);
+}
+
+static bool add_interpreted(const struct java_walker *walker, struct walk *walk,
+                            const struct java_method *method, uintptr_t bci) {
+    return walk_add_java(
+        walk, make_frame(FRAME_INTERPRETED, (uint64_t)code_place(walker->tables, method) << 16 | bci), 1);
+}
+
+static bool add_site(const struct java_walker *walker, struct walk *walk, const struct java_site *site) {
+    return walk_add_java(walk, make_frame(FRAME_COMPILED, code_place(walker->tables, site)), site->depth);
+}
+
+static bool add_stub(struct walk *walk) {
+    return walk_add_other(walk, make_frame(FRAME_STUB, walk->frame.pc - !walk->interrupted));
+}
+
+static enum step step_interpreted(const struct java_walker *walker, struct walk *walk) {
+    const struct vm_layout *layout = walker->layout;
+    uintptr_t fp = walk->frame.fp;
+    const struct java_method *method = interpreted_method(walker, walk, walk->frame);
+    if (!method) return stop(walker, walk, BROKEN_INTERPRETED_FRAME);
+
+    uintptr_t code = method->const_method + layout->const_size;
+    uintptr_t bci = walk->registers ? interpreter_live_bcp(walk->registers) - code : UINTPTR_MAX;
+    if (bci >= method->code_size) bci = peek_word(fp + layout->bcp_slot * WORD) - code;
+    if (!add_interpreted(walker, walk, method, bci < method->code_size ? bci : 0)) return STEP_STOPPED;
+
+    struct cpu_frame caller = {peek_word(fp + WORD), peek_word(fp + SENDER_SP_SLOT * WORD), peek_word(fp)};
+    if (!lies_above(walk, caller.sp, fp + WORD) || !in_code_cache(layout, caller.pc))
+        return stop(walker, walk, BROKEN_INTERPRETED_FRAME);
+    walk_move_to(walk, caller);
+    return STEPPED;
+}
+
+static NOINLINE enum step step_top_interpreted(const struct java_walker *walker, struct walk *walk) {
+    struct caller_candidates callers;
+    callers.count = 0;
+    uintptr_t entered;
+    if (!interpreter_between_frames(walker->method_entries, walk->registers, &entered, &callers))
+        return step_interpreted(walker, walk);
+    const struct java_method *method = java_method_at(walker->layout, walker->tables, entered);
+    if (!(method ? add_interpreted(walker, walk, method, 0) : add_stub(walk))) return STEP_STOPPED;
+    return step_to_candidate(walker, walk, &callers, BROKEN_INTERPRETED_FRAME);
+}
+
+static enum step step_compiled(const struct java_walker *walker, struct walk *walk,
+                               const struct java_site *site) {
+    const struct vm_layout *layout = walker->layout;
+    if (UNLIKELY(site->is_deopt_handler)) {
+        uintptr_t nmethod = site->nmethod,
+                  pc = peek_word(walk->frame.sp + peek_i32(nmethod + layout->original_pc));
+        site = java_site_of_return(layout, walker->tables, blob_holds(layout, nmethod, pc) ? pc : nmethod);
+    }
+    if (!site || !site->frame_size) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    if (!add_site(walker, walk, site)) return STEP_STOPPED;
+
+    struct cpu_frame caller = caller_by_frame_size(walk->frame.sp, site->frame_size);
+    if (!in_code_cache(layout, caller.pc)) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    walk->frame = caller;
+    return STEPPED;
+}
+
+static enum step step_stub(const struct java_walker *walker, struct walk *walk, uintptr_t blob) {
+    if (!walk->interrupted && is_return_barrier(walker->layout, blob) &&
+        !follows_call(&walk->memory, walk->frame.pc))
+        return stop(walker, walk, BROKEN_VIRTUAL_THREAD);
+    if (!add_stub(walk)) return STEP_STOPPED;
+    struct caller_candidates callers;
+    callers.count = 0;
+    stub_callers(walker->layout, blob, walk->frame, walk->interrupted, walk->registers, &callers);
+    return step_to_candidate(walker, walk, &callers, BROKEN_STUB_FRAME);
+}
+
+static enum step step_top_compiled(const struct java_walker *walker, struct walk *walk, uintptr_t nmethod) {
+    struct caller_candidates callers;
+    callers.count = 0;
+    bool whole = nmethod_callers(walker->layout, nmethod, walk->frame, walk->registers, &callers);
+    const struct java_site *site =
+        java_site_of_interrupt(walker->layout, walker->tables, nmethod, whole ? walk->frame.pc : 0);
+    if (!site) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    if (!add_site(walker, walk, site)) return STEP_STOPPED;
+    walk->anchor.sp = 0; // it could only be this frame's own
+    return step_to_candidate(walker, walk, &callers, BROKEN_COMPILED_FRAME);
+}
+
+static NOINLINE enum step step_blob(const struct java_walker *walker, struct walk *walk) {
+    uintptr_t blob = blob_at(walker->layout, walk->frame.pc);
+    if (!blob) return stop(walker, walk, BROKEN_STUB_FRAME);
+    if (!blob_is_nmethod(walker->layout, blob)) return step_stub(walker, walk, blob);
+    return walk->interrupted ? step_top_compiled(walker, walk, blob)
+                             : stop(walker, walk, BROKEN_COMPILED_FRAME);
+}
+
+// The call stub is how native code calls Java. Its wrapper keeps the anchor of the Java frames before that.
+static enum java_run_end leave_by_call_stub(const struct java_walker *walker, struct walk *walk) {
+    uintptr_t wrapper = call_wrapper(walk, walk->frame);
+    if (!wrapper) {
+        stop(walker, walk, BROKEN_STUB_FRAME);
+        return JAVA_STOPPED;
+    }
+    walk->anchor = read_anchor(walker->layout, wrapper + walker->layout->wrapper_anchor);
+    walk_move_to(walk, caller_by_frame_pointer(&walk->memory, walk->frame.fp));
+    return walk->anchor.sp ? JAVA_REACHED_NATIVE : JAVA_REACHED_BASE;
+}
+
+enum java_run_end java_walk(const struct java_walker *walker, struct walk *walk) {
+    const struct vm_layout *layout = walker->layout;
+    enum step step = STEPPED;
+    if (!walk->memory.guarded)
+        step = stop(walker, walk, BROKEN_FAULTS_BLOCKED);
+    else if (walk->java_thread && peek_word(walk->java_thread + layout->thread_deopt_frames))
+        step = stop(walker, walk, BROKEN_DEOPTIMIZING);
+
+    while (step == STEPPED && in_code_cache(layout, walk->frame.pc)) {
+        uintptr_t pc = walk->frame.pc;
+        const struct java_site *site;
+        if (in_interpreter(layout, pc))
+            step = walk->registers ? step_top_interpreted(walker, walk) : step_interpreted(walker, walk);
+        else if (pc == layout->code.call_stub_return)
+            return leave_by_call_stub(walker, walk);
+        else if (!walk->interrupted && (site = java_site_of_return(layout, walker->tables, pc)))
+            step = step_compiled(walker, walk, site);
+        else
+            step = step_blob(walker, walk);
+    }
+    if (step != STEPPED) return JAVA_STOPPED;
+    if (walk->anchor.sp < walk->frame.sp) walk->anchor.sp = 0; // it has been passed
+    return JAVA_REACHED_NATIVE;
+}

@@ -1,0 +1,52 @@
+// Frames whose layout HotSpot does not describe: those that a signal caught half built or half gone, and
+// stubs. The machine code around the pc says where the caller is, or leaves a few places for the walker to
+// check. There is one file for each architecture. Signal-safe, under the fault guard.
+#pragma once
+
+#include "agent/hotspot/code_blob.h"
+
+// Words from the fp of an interpreted frame, and of the call stub's.
+enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, CALL_WRAPPER_SLOT = -6 };
+
+enum { MOST_CANDIDATES = 12, MOST_METHOD_ENTRIES = 64 };
+
+// The likeliest comes first.
+struct caller_candidates {
+    int count;
+    struct caller_candidate {
+        struct cpu_frame frame;
+        bool may_be_native;
+    } list[MOST_CANDIDATES];
+};
+
+// The interpreter's routines that build a frame.
+struct method_entries {
+    int count;
+    struct method_entry {
+        uintptr_t low, high;
+        uintptr_t pushes_return; // the pc at which the frame begins, or `high` if it builds none
+    } list[MOST_METHOD_ENTRIES];
+};
+
+// Once, after the JVM has started.
+void method_entries_find(struct method_entries *entries, const struct vm_layout *layout);
+
+// `registers` is NULL unless the frame is the one that the sampling signal interrupted.
+
+// True if the frame has its full size, so that the method's own code is running.
+bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct cpu_frame frame,
+                     const ucontext_t *registers, struct caller_candidates *callers);
+
+void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame, bool interrupted,
+                  const ucontext_t *registers, struct caller_candidates *callers);
+
+// False if the interpreter has a whole frame at fp. Otherwise `method` may be the one being entered.
+bool interpreter_between_frames(const struct method_entries *entries, const ucontext_t *registers,
+                                uintptr_t *method, struct caller_candidates *callers);
+
+// The interpreter keeps this in a register, and saves it in the frame only for calls.
+uintptr_t interpreter_live_bcp(const ucontext_t *registers);
+
+static inline struct cpu_frame caller_by_frame_size(uintptr_t sp, uintptr_t size) {
+    return (struct cpu_frame){peek_word(sp + size - WORD), sp + size, peek_word(sp + size - 2 * WORD)};
+}

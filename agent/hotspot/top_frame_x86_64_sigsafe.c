@@ -1,0 +1,288 @@
+#include "agent/hotspot/top_frame.h"
+
+#include "base/macros.h"
+
+enum {
+    PUSH = 0x50,
+    PUSH_RBP = 0x55,
+    POP = 0x58,
+    POP_RBP = 0x5d,
+    RET = 0xc3,
+    LEAVE = 0xc9,
+    CALL = 0xe8,
+    REX_B = 0x41
+};
+
+// `bytes` is a string literal, in which ? matches anything.
+#define CODE_IS(pc, bytes) code_is(pc, bytes, sizeof(bytes) - 1)
+
+static bool code_is(uintptr_t pc, const char *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] != '?' && peek_u8(pc + i) != (uint8_t)bytes[i]) return false;
+    return true;
+}
+
+static bool sets_frame_pointer(uintptr_t pc) {
+    return CODE_IS(pc, "\x48\x8b\xec") || CODE_IS(pc, "\x48\x89\xe5");
+}
+
+// By the number that instructions give it.
+static uintptr_t register_value(const ucontext_t *registers, unsigned number) {
+    static const uint8_t slots[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                                    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return registers->uc_mcontext.gregs[slots[number]];
+}
+
+enum { RETURN_REGISTER = 0, METHOD_REGISTER = 3, SENDER_SP_REGISTER = 13, BCP_REGISTER = 13 };
+
+uintptr_t interpreter_live_bcp(const ucontext_t *registers) {
+    return register_value(registers, BCP_REGISTER);
+}
+
+static void add(struct caller_candidates *callers, struct cpu_frame frame, bool may_be_native) {
+    if (callers->count < MOST_CANDIDATES)
+        callers->list[callers->count++] = (struct caller_candidate){frame, may_be_native};
+}
+
+// The return address lies `pushed` bytes up, and rbp is still the caller's.
+static struct cpu_frame bare(struct cpu_frame frame, uintptr_t pushed) {
+    return (struct cpu_frame){peek_word(frame.sp + pushed), frame.sp + pushed + WORD, frame.fp};
+}
+
+// Interpreted code and adapters pass the caller's sp in r13, and hold the return address in rax at times.
+static void add_interpreter_convention(struct caller_candidates *callers, const ucontext_t *registers) {
+    struct cpu_frame frame = interrupted_frame(registers);
+    uintptr_t sender_sp = register_value(registers, SENDER_SP_REGISTER);
+    add(callers, (struct cpu_frame){peek_word(frame.sp), sender_sp, frame.fp}, false);
+    add(callers, (struct cpu_frame){register_value(registers, RETURN_REGISTER), sender_sp, frame.fp}, false);
+}
+
+// The length of an instruction that HotSpot puts between the end of a frame and `ret`, or 0.
+static size_t epilogue_instruction(uintptr_t pc) {
+    static const struct {
+        const char *start;
+        uint8_t start_size, length;
+    } instructions[] = {
+        {"\x49\x3b\xa7", 3, 7}, // cmp rsp, [r15 + disp32]
+        {"\x49\x3b\x67", 3, 4}, // cmp rsp, [r15 + disp8]
+        {"\x4d\x8b\x97", 3, 7}, // mov r10, [r15 + disp32]
+        {"\x4d\x8b\x57", 3, 4}, // mov r10, [r15 + disp8]
+        {"\x49\xba", 2, 10},    // mov r10, imm64
+        {"\x41\x85\x02", 3, 3}, // test [r10], eax
+        {"\x85\x05", 2, 6},     // test [rip + disp32], eax
+        {"\x49\x81\x7f", 3, 8}, // cmp [r15 + disp8], imm32
+        {"\x49\x83\x7f", 3, 5}, // cmp [r15 + disp8], imm8
+        {"\x0f\x87", 2, 6},     // ja
+        {"\x0f\x85", 2, 6},     // jne
+        {"\xc5\xf8\x77", 3, 3}, // vzeroupper
+    };
+    for (size_t i = 0; i < COUNT_OF(instructions); i++)
+        if (code_is(pc, instructions[i].start, instructions[i].start_size)) return instructions[i].length;
+    return 0;
+}
+
+static bool only_returns(uintptr_t pc) {
+    for (int count = 0; count < 5; count++) {
+        size_t length = epilogue_instruction(pc);
+        if (!length) return peek_u8(pc) == RET;
+        pc += length;
+    }
+    return false;
+}
+
+// A frame may also end in a jump, to rethrow an exception.
+static bool follows_frame_removal(uintptr_t pc) {
+    return CODE_IS(pc - 5, "\x48\x83\xc4?\x5d") || CODE_IS(pc - 8, "\x48\x81\xc4????\x5d");
+}
+
+static bool add_if_leaving(struct caller_candidates *callers, struct cpu_frame frame, bool may_be_native) {
+    if (peek_u8(frame.pc) == POP_RBP && (only_returns(frame.pc + 1) || follows_frame_removal(frame.pc + 1)))
+        add(callers, caller_by_frame_size(frame.sp, 2 * WORD), may_be_native);
+    else if (only_returns(frame.pc) || follows_frame_removal(frame.pc))
+        add(callers, bare(frame, 0), may_be_native);
+    else
+        return false;
+    return true;
+}
+
+// The amount if the instruction is `sub rsp, imm`, or 0.
+static uintptr_t stack_reserved_at(uintptr_t pc) {
+    if (CODE_IS(pc, "\x48\x83\xec")) return peek_u8(pc + 3);
+    return CODE_IS(pc, "\x48\x81\xec") ? (uint32_t)peek_i32(pc + 3) : 0;
+}
+
+// A prologue either pushes rbp and then reserves the rest, or reserves all and then stores rbp.
+static struct cpu_frame caller_from_prologue(struct cpu_frame frame, uintptr_t entry, uintptr_t complete,
+                                             uintptr_t size) {
+    for (uintptr_t pc = entry; pc < complete && pc < entry + 256; pc++) {
+        uintptr_t reserved = stack_reserved_at(pc);
+        if (reserved && reserved == size - WORD) {
+            bool rbp_is_stored = CODE_IS(frame.pc - 5, "\x48\x89\x6c\x24") || frame.pc > pc + 12;
+            if (frame.pc <= pc) return bare(frame, 0);
+            return rbp_is_stored ? caller_by_frame_size(frame.sp, size) : bare(frame, reserved);
+        }
+        if (peek_u8(pc) != PUSH_RBP) continue;
+        uintptr_t reserves = pc + 1 + (sets_frame_pointer(pc + 1) ? 3 : 0);
+        if (stack_reserved_at(reserves) != size - 2 * WORD) continue;
+        if (frame.pc <= pc) return bare(frame, 0);
+        return caller_by_frame_size(frame.sp, frame.pc <= reserves ? 2 * WORD : size);
+    }
+    return bare(frame, 0);
+}
+
+bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct cpu_frame frame,
+                     const ucontext_t *registers, struct caller_candidates *callers) {
+    uintptr_t size = blob_frame_size(layout, nmethod), complete = blob_frame_complete(layout, nmethod);
+    uintptr_t entry = nmethod_verified_entry(layout, nmethod);
+    bool whole = false;
+    if (!size || frame.pc <= entry) {
+        add(callers, bare(frame, 0), false);
+    } else if (frame.pc < complete) {
+        add(callers, caller_from_prologue(frame, entry, complete, size), false);
+    } else if (!add_if_leaving(callers, frame, false)) {
+        // A call's own stub lies in the caller, which it enters with the return address pushed.
+        struct cpu_frame own_call = bare(frame, 0);
+        bool in_call_stub =
+            CODE_IS(frame.pc, "\x48\xbb????????\xe9") || CODE_IS(frame.pc - 10, "\x48\xbb????????\xe9");
+        if (in_call_stub && blob_holds(layout, nmethod, own_call.pc)) frame = own_call;
+        add(callers, caller_by_frame_size(frame.sp, size), false);
+        whole = true;
+    }
+    // Out-of-line code runs after the frame is gone, and some instructions are wrapped in pushes and pops.
+    add(callers, bare(frame, 0), false);
+    for (uintptr_t pushed = WORD; size && pushed <= 4 * WORD; pushed += WORD)
+        add(callers, caller_by_frame_size(frame.sp + pushed, size), false);
+    if (registers && !size) add_interpreter_convention(callers, registers);
+    return whole;
+}
+
+// Whether the instruction before `pc` is a call into the blob.
+static bool called_blob(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc) {
+    if (!in_code_cache(layout, pc)) return false;
+    if (CODE_IS(pc - 13, "\x49\xba????????\x41\xff\xd2")) return blob_holds(layout, blob, peek_word(pc - 11));
+    return peek_u8(pc - 5) == CALL && blob_holds(layout, blob, pc + peek_i32(pc - 4));
+}
+
+static bool never_has_frame(const struct vm_layout *layout, uintptr_t blob) {
+    static const char *const names[] = {"vtable", "I2C", "InlineCache", "MethodHandles"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (blob_name_starts(layout, blob, names[i])) return true;
+    return false;
+}
+
+static void add_frame_pointer(struct caller_candidates *callers, struct cpu_frame frame) {
+    enum { LARGEST_STUB_FRAME = 16384 };
+    if (frame.fp - frame.sp < LARGEST_STUB_FRAME)
+        add(callers, caller_by_frame_size(frame.fp, 2 * WORD), true);
+}
+
+void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame, bool interrupted,
+                  const ucontext_t *registers, struct caller_candidates *callers) {
+    uintptr_t size = blob_frame_size(layout, blob);
+    if (interrupted && never_has_frame(layout, blob)) {
+        // An adapter may have moved sp, and then r13 is right. The walker checks the caller's whole frame.
+        bool is_adapter = blob_name_starts(layout, blob, "I2C");
+        if (registers && is_adapter) add_interpreter_convention(callers, registers);
+        add(callers, bare(frame, 0), false);
+        if (registers && !is_adapter) add_interpreter_convention(callers, registers);
+        if (registers)
+            add(callers, (struct cpu_frame){register_value(registers, RETURN_REGISTER), frame.sp, frame.fp},
+                false);
+        add(callers, bare(frame, WORD), false);
+        return;
+    }
+    if (interrupted) {
+        if (peek_u8(frame.pc) == PUSH_RBP) add(callers, bare(frame, 0), true);
+        if (sets_frame_pointer(frame.pc)) add(callers, bare(frame, WORD), true);
+        if (peek_u8(frame.pc) == LEAVE) add_frame_pointer(callers, frame);
+        add_if_leaving(callers, frame, true);
+    }
+    if (size > WORD && (!interrupted || frame.pc >= blob_frame_complete(layout, blob)))
+        add(callers, caller_by_frame_size(frame.sp, size), false);
+    // With no frame pointer of its own, a stub leaves rbp at an older frame, so a call of it is looked for
+    // first.
+    for (uintptr_t pushed = 0; pushed < 16 * WORD && frame.sp + pushed != frame.fp; pushed += WORD) {
+        if (!called_blob(layout, blob, peek_word(frame.sp + pushed))) continue;
+        bool rbp_is_own = frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + WORD));
+        if (!rbp_is_own || !pushed) add(callers, bare(frame, pushed), false);
+        break;
+    }
+    add_frame_pointer(callers, frame);
+    if (interrupted) add(callers, bare(frame, 0), true);
+    if (interrupted) add(callers, bare(frame, WORD), false);
+}
+
+// The interpreter leaves a frame by `leave; pop RETURN; mov rsp, SENDER`, and then jumps to RETURN or pushes
+// it.
+static bool add_if_interpreter_left(const ucontext_t *registers, uintptr_t leave,
+                                    struct caller_candidates *callers) {
+    struct cpu_frame frame = interrupted_frame(registers);
+    uintptr_t pop = leave + 1 + (CODE_IS(leave + 1, "\x41\xc6\x87") ? 8 : 0); // mov byte [r15 + disp32], imm8
+    bool high = peek_u8(pop) == REX_B;
+    unsigned low_bits = peek_u8(pop + high) - POP;
+    uintptr_t move = pop + high + 1;
+    uint8_t prefix = peek_u8(move), operands = peek_u8(move + 2);
+    if (low_bits > 7 || (prefix & ~1) != 0x48 || peek_u8(move + 1) != 0x8b || (operands & 0xf8) != 0xe0)
+        return false;
+
+    for (uintptr_t pc = move + 3; pc + 2 <= frame.pc; pc++) {
+        bool jumps_back = peek_u8(pc) == 0xff && peek_u8(pc + 1) == 0xe0 + low_bits;
+        bool enters_compiled = pc + 2 < frame.pc && peek_u8(pc) == PUSH + low_bits && peek_u8(pc + 1) == 0xff;
+        if (jumps_back || enters_compiled) return false;
+    }
+    uintptr_t pc = frame.pc <= pop ? peek_word(frame.sp) : register_value(registers, high << 3 | low_bits);
+    add(callers,
+        (struct cpu_frame){pc, register_value(registers, (prefix & 1) << 3 | (operands & 7)), frame.fp},
+        false);
+    return true;
+}
+
+// A frame begins with `push rax; push rbp; mov rbp, rsp; push r13`, and soon after that has the method too.
+static bool add_if_interpreter_enters(const struct method_entry *entry, const ucontext_t *registers,
+                                      struct caller_candidates *callers) {
+    struct cpu_frame frame = interrupted_frame(registers);
+    uintptr_t sender_sp = register_value(registers, SENDER_SP_REGISTER);
+    if (frame.pc <= entry->pushes_return + 1) {
+        add_interpreter_convention(callers, registers);
+    } else if (frame.pc == entry->pushes_return + 2) {
+        add(callers, (struct cpu_frame){peek_word(frame.sp + WORD), sender_sp, frame.fp}, false);
+    } else if (frame.pc < entry->pushes_return + 64 && frame.sp > frame.fp + METHOD_SLOT * WORD) {
+        if (frame.sp < frame.fp) sender_sp = peek_word(frame.fp + SENDER_SP_SLOT * WORD);
+        add(callers, (struct cpu_frame){peek_word(frame.fp + WORD), sender_sp, peek_word(frame.fp)}, false);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool interpreter_between_frames(const struct method_entries *entries, const ucontext_t *registers,
+                                uintptr_t *method, struct caller_candidates *callers) {
+    enum { LONGEST_EXIT = 48 };
+    uintptr_t pc = interrupted_frame(registers).pc;
+    *method = 0;
+    for (uintptr_t leave = pc - 1; leave >= pc - LONGEST_EXIT; leave--)
+        if (peek_u8(leave) == LEAVE && add_if_interpreter_left(registers, leave, callers)) return true;
+
+    for (const struct method_entry *entry = entries->list; entry < entries->list + entries->count; entry++) {
+        if (pc < entry->low || pc >= entry->high) continue;
+        if (entry->pushes_return != entry->high) *method = register_value(registers, METHOD_REGISTER);
+        return add_if_interpreter_enters(entry, registers, callers);
+    }
+    return false;
+}
+
+void method_entries_find(struct method_entries *entries, const struct vm_layout *layout) {
+    entries->count = 0;
+    uintptr_t codelet = layout->code.interpreter_low;
+    while (codelet < layout->code.interpreter_high && entries->count < MOST_METHOD_ENTRIES) {
+        int32_t size = peek_i32(codelet + layout->codelet_size);
+        if (size <= 0) break;
+        uintptr_t end = codelet + size, description = peek_word(codelet + layout->codelet_description);
+        if (description && CODE_IS(description, "method entry point")) {
+            uintptr_t pc = codelet;
+            while (pc < end && !(CODE_IS(pc, "\x50\x55") && sets_frame_pointer(pc + 2))) pc++;
+            entries->list[entries->count++] = (struct method_entry){codelet, end, pc};
+        }
+        codelet = end;
+    }
+}

@@ -1,0 +1,84 @@
+#include "agent/log.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct log_target {
+    int fd;
+    bool is_file;
+    enum log_level level;
+};
+
+static struct {
+    pthread_mutex_t mutex;
+    struct log_target lasting, command;
+    bool in_command;
+} logs = {.mutex = PTHREAD_MUTEX_INITIALIZER, .lasting = {STDOUT_FILENO, false, LOG_INFO}};
+
+int log_begin_command(const char *path, enum log_level level, struct error *error) {
+    struct log_target target = {STDOUT_FILENO, false, level};
+    int result = 0;
+    if (path && strcmp(path, "stderr") == 0) {
+        target.fd = STDERR_FILENO;
+    } else if (path && strcmp(path, "stdout") != 0) {
+        int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+        if (fd >= 0)
+            target = (struct log_target){fd, true, level};
+        else
+            result =
+                fail(error, errno, "Could not open log=%s: %s. It takes a writable file, stdout or stderr",
+                     path, strerror(errno));
+    }
+    pthread_mutex_lock(&logs.mutex);
+    logs.command = target;
+    logs.in_command = true;
+    pthread_mutex_unlock(&logs.mutex);
+    return result;
+}
+
+void log_end_command(bool keep) {
+    pthread_mutex_lock(&logs.mutex);
+    struct log_target done = keep ? logs.lasting : logs.command;
+    if (keep) logs.lasting = logs.command;
+    if (done.is_file) close(done.fd);
+    logs.in_command = false;
+    pthread_mutex_unlock(&logs.mutex);
+}
+
+bool log_command_has_file(void) {
+    return logs.in_command && logs.command.is_file;
+}
+
+static void write_text(enum log_level level, const void *text, size_t size) {
+    pthread_mutex_lock(&logs.mutex);
+    struct log_target target = logs.in_command ? logs.command : logs.lasting;
+    // asprof deletes its log once it has shown it. What happens later must not go unseen.
+    struct stat status;
+    if (target.is_file && fstat(target.fd, &status) == 0 && status.st_nlink == 0) target.fd = STDERR_FILENO;
+    if (level >= target.level) file_write(target.fd, text, size);
+    pthread_mutex_unlock(&logs.mutex);
+}
+
+void log_message(enum log_level level, const char *format, ...) {
+    static const char *const names[] = {"DEBUG", "INFO", "WARN", "ERROR"};
+    char line[sizeof(struct error) + 256];
+    size_t size = (size_t)snprintf(line, sizeof line, "[%s] ", names[level]);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + size, sizeof line - size - 1, format, arguments);
+    va_end(arguments);
+    size = strlen(line);
+    line[size++] = '\n';
+    write_text(level, line, size);
+}
+
+void log_reply(const void *text, unsigned long size) {
+    write_text(LOG_NONE, text, size);
+}

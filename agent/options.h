@@ -1,0 +1,81 @@
+// A command: name[=value] items joined by commas, in async-profiler's grammar. docs/options.md lists them.
+#pragma once
+
+#include "agent/log.h"
+#include "agent/quantity.h"
+#include "agent/stack_walk.h"
+#include "asprof.h"
+
+enum action {
+    ACTION_NONE,
+    ACTION_START,
+    ACTION_RESUME,
+    ACTION_STOP,
+    ACTION_DUMP,
+    ACTION_STATUS,
+    ACTION_METRICS,
+    ACTION_LIST,
+    ACTION_VERSION,
+};
+
+enum output_format {
+    OUTPUT_NONE,
+    OUTPUT_JFR,
+    OUTPUT_TEXT,
+    OUTPUT_COLLAPSED,
+    OUTPUT_FLAMEGRAPH,
+    OUTPUT_TREE,
+    OUTPUT_OTLP
+};
+
+enum cpu_engine { ENGINE_NONE, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER };
+
+enum thread_label { THREAD_LABEL_NONE, THREAD_LABEL_NAME, THREAD_LABEL_POOL };
+
+// The bits of `jfropts`.
+enum { OMIT_SYSTEM_INFO = 1, OMIT_LIBRARIES = 4, OMIT_CPU_LOAD = 8 };
+
+enum { MOST_PATTERNS = 64 };
+
+struct patterns {
+    const char *list[MOST_PATTERNS];
+    size_t count;
+};
+
+struct options {
+    char *text; // a copy of the command, which the strings below point into
+    enum action action;
+
+    enum cpu_engine engine;
+    const char *event;
+    int64_t interval, signal;
+    int64_t stack_depth, kept_depth; // a stack deeper than the first keeps as many frames as the second
+    enum native_frames native_frames;
+    const char *cstack;
+
+    asprof_label labels[ASPROF_MAX_LABELS];
+    size_t label_count;
+    enum thread_label thread_label;
+
+    enum output_format format;
+    const char *file, *labels_file;
+    struct moment timeout, loop;
+    int64_t chunk_size, chunk_time, max_size, max_age, memory_limit, jfr_options;
+
+    // For the outputs other than JFR.
+    int64_t flat, traces;
+    bool total, threads, simple, dot, norm, sig, ann, lib, reverse, inverted;
+    struct patterns include, exclude;
+    const char *title;
+    double min_width;
+
+    const char *log;
+    enum log_level log_level;
+    bool quiet;
+    struct buffer warnings; // lines that wait until the log is open
+};
+
+// The first bad item gives the error, but all are read, so that it reaches the right log.
+// Call options_free whatever the result.
+int options_parse(struct options *options, const char *command, struct error *error);
+void options_free(struct options *options);

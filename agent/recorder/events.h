@@ -1,0 +1,31 @@
+// Encodes records as JFR events, with every constant and label that they need.
+#pragma once
+
+#include "agent/recorder/labels.h"
+#include "agent/recorder/stacks.h"
+#include "agent/recorder/thread_keys.h"
+
+struct events {
+    struct chunk chunk;
+    struct stacks stacks;
+    struct thread_keys threads;
+    struct labels labels;
+    uint32_t user_types_written;
+};
+
+void events_begin_chunk(struct events *events, int64_t now);
+
+// `flush` is called whenever the batch has grown large, since one record can stand for any number of samples.
+void events_put(struct events *events, const struct record *record, void (*flush)(void));
+
+size_t events_batch_size(const struct events *events);
+
+// Of the tables, which only the end of the chunk empties.
+size_t events_memory(const struct events *events);
+
+// Once the batch is committed, or given up.
+void events_end_chunk(struct events *events);
+
+// Whether keys are near 2^31, the most that all readers take. They can start again only with a new file.
+bool events_keys_run_short(const struct events *events);
+void events_restart_keys(struct events *events);

@@ -1,0 +1,166 @@
+#include "agent/recorder/frame_names.h"
+
+#include "agent/hotspot/stubs.h"
+#include "agent/log.h"
+#include "base/utf8.h"
+#include "native/demangle.h"
+#include "native/kernel_symbols.h"
+
+#include <inttypes.h>
+
+enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff };
+
+// The key of some bytes, and in `entry` where their constant goes if they are new, or else NULL.
+static uint32_t key_of(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool, const void *bytes,
+                       size_t size, struct buffer **entry) {
+    if (!keyed->table.count) keyed->first_key = chunk->last_keys[pool] + 1;
+    bool added;
+    uint32_t number = intern(&keyed->table, bytes, size, &added);
+    chunk_require(chunk, number != INTERN_NONE);
+    *entry = added ? jfr_add_constant(&chunk->batch, pool, chunk_new_key(chunk, pool)) : NULL;
+    return keyed->first_key + number;
+}
+
+static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const void *bytes, size_t size) {
+    struct buffer *entry, *valid = &names->valid_text;
+    uint32_t key = key_of(&names->symbols, chunk, JFR_SYMBOL, bytes, size, &entry);
+    if (!entry) return key;
+    valid->size = 0;
+    utf8_put_repaired(valid, bytes, size);
+    chunk_require(chunk, !valid->failed);
+    jfr_put_string(entry, JFR_STRING_UTF8, valid->data, valid->size);
+    return key;
+}
+
+static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size) {
+    struct buffer *entry;
+    uint32_t symbol = symbol_key(names, chunk, name, size);
+    uint32_t key = key_of(&names->classes, chunk, JFR_CLASS, &symbol, sizeof symbol, &entry);
+    const uint32_t fields[] = {0, symbol, 0, 0}; // no loader, the name, no package, no modifiers
+    for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
+    return key;
+}
+
+static uint32_t method_key(struct frame_names *names, struct chunk *chunk, uint32_t class, uint32_t name,
+                           uint32_t descriptor, uint32_t modifiers) {
+    struct buffer *entry;
+    const uint32_t fields[] = {class, name, descriptor, modifiers, false};
+    uint32_t key = key_of(&names->methods, chunk, JFR_METHOD, fields, sizeof fields, &entry);
+    for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
+    return key;
+}
+
+static void put_frame(struct buffer *out, uint32_t method, int32_t line, int32_t bci,
+                      enum jfr_frame_type type) {
+    jfr_put_long(out, method);
+    jfr_put_int(out, line);
+    jfr_put_int(out, bci);
+    buffer_put_byte(out, type);
+}
+
+// The JVM calls a hidden class Name+0x1234 itself, and Name.0x1234 to the outside.
+static uint32_t java_class_key(struct frame_names *names, struct chunk *chunk,
+                               const struct java_method *method) {
+    struct buffer *text = &names->text;
+    text->size = 0;
+    buffer_put(text, method->bytes, method->class_size);
+    char *plus = strrchr(buffer_text(text), '+');
+    if (plus && plus[1] == '0' && plus[2] == 'x') *plus = '.';
+    return class_key(names, chunk, text->data, text->size);
+}
+
+static void put_java_frame(struct frame_names *names, struct chunk *chunk, uint32_t place, int32_t bci,
+                           enum jfr_frame_type type, struct buffer *out) {
+    const struct java_walker *java = &names->walker->java;
+    const struct java_method *method = code_entry(java->tables, place);
+    uint32_t class = java_class_key(names, chunk, method);
+    uint32_t name = symbol_key(names, chunk, java_method_name(method), method->name_size);
+    uint32_t descriptor = symbol_key(names, chunk, java_method_signature(method), method->signature_size);
+    uint32_t key = method_key(names, chunk, class, name, descriptor, method->modifiers & JAVA_MODIFIERS);
+    put_frame(out, key, java_method_line(java->layout, method, bci), bci, type);
+}
+
+// The function's name is in `names->text`.
+static void put_other_frame(struct frame_names *names, struct chunk *chunk, const char *library,
+                            enum jfr_frame_type type, struct buffer *out) {
+    const char *descriptor = type == JFR_FRAME_KERNEL ? "(Lk;)L;" : "()L;";
+    uint32_t class = class_key(names, chunk, library, strlen(library));
+    uint32_t name = symbol_key(names, chunk, names->text.data, names->text.size);
+    uint32_t signature = symbol_key(names, chunk, descriptor, strlen(descriptor));
+    put_frame(out, method_key(names, chunk, class, name, signature, ACC_NATIVE), 0, 0, type);
+}
+
+static void put_native_frame(struct frame_names *names, struct chunk *chunk, uint64_t value,
+                             struct buffer *out) {
+    // A library is kept for as long as a record can refer to it.
+    struct library *library = library_by_serial(names->walker->libraries, value >> NATIVE_ADDRESS_BITS);
+    uint64_t address = value & ((UINT64_C(1) << NATIVE_ADDRESS_BITS) - 1);
+    const char *symbol = library_symbol(library, address);
+    bool is_cpp = symbol && demangle(&names->text, symbol);
+    if (!symbol)
+        buffer_printf(&names->text, "%s+0x%" PRIx64, library->name,
+                      unwind_table_function(&library->unwind, address));
+    put_other_frame(names, chunk, library->name, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE, out);
+}
+
+// Read once for the process, since it costs the kernel tens of milliseconds.
+static const char *kernel_name(uint64_t address) {
+    static struct symbol_table symbols;
+    static bool tried;
+    if (!tried && kernel_symbols_load(&symbols, "/proc/kallsyms") != 0)
+        log_message(
+            LOG_WARN,
+            "Kernel frames have no names, since /proc/kallsyms is hidden; set kernel.kptr_restrict=0");
+    tried = true;
+    const char *name = symbol_table_find(&symbols, address);
+    return name ? name : "[kernel]";
+}
+
+unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_t frame, struct buffer *out) {
+#define REASON_NAME(constant, name) [constant] = (name),
+    static const char *const reasons[] = {EACH_REASON(REASON_NAME)};
+    uint64_t value = frame_value(frame);
+    unsigned count = 1;
+    names->text.size = 0;
+    switch (frame_kind(frame)) {
+    case FRAME_INTERPRETED:
+        put_java_frame(names, chunk, value >> 16, value & 0xffff, JFR_FRAME_INTERPRETED, out);
+        break;
+    case FRAME_COMPILED: {
+        const struct java_site *site = code_entry(names->walker->java.tables, value);
+        count = site->depth;
+        for (unsigned i = 0; i < count; i++)
+            put_java_frame(names, chunk, site->frames[i].method, site->frames[i].bci,
+                           i + 1 < count ? JFR_FRAME_INLINED : site->type, out);
+        break;
+    }
+    case FRAME_NATIVE: put_native_frame(names, chunk, value, out); break;
+    case FRAME_STUB:
+        stubs_name(names->walker->java.layout, value, &names->text);
+        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        break;
+    case FRAME_REASON:
+        buffer_put_text(&names->text, reasons[value]);
+        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        break;
+    case FRAME_KERNEL:
+        buffer_put_text(&names->text, kernel_name(frame));
+        put_other_frame(names, chunk, "", JFR_FRAME_KERNEL, out);
+        break;
+    }
+    chunk_require(chunk, !names->text.failed);
+    return count;
+}
+
+size_t frame_names_memory(const struct frame_names *names) {
+    return intern_memory(&names->symbols.table) + intern_memory(&names->classes.table) +
+           intern_memory(&names->methods.table);
+}
+
+void frame_names_clear(struct frame_names *names) {
+    intern_free(&names->symbols.table);
+    intern_free(&names->classes.table);
+    intern_free(&names->methods.table);
+    buffer_free(&names->text);
+    buffer_free(&names->valid_text);
+}

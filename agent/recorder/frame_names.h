@@ -1,0 +1,28 @@
+// Turns a frame word into JFR stack frames, and adds the methods, classes and symbols that are new to the
+// chunk.
+#pragma once
+
+#include "agent/recorder/chunk.h"
+#include "agent/stack_walk.h"
+#include "base/id_map.h"
+#include "base/intern.h"
+
+// A table whose keys are its numbers, counted on from where the pool's keys stood when the chunk began.
+struct keyed_table {
+    struct intern_table table;
+    uint32_t first_key;
+};
+
+struct frame_names {
+    const struct stack_walker *walker;
+    struct keyed_table symbols, classes, methods;
+    struct buffer text, valid_text;
+};
+
+// Appends the frames, innermost first, and returns how many there are.
+unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_t frame, struct buffer *out);
+
+size_t frame_names_memory(const struct frame_names *names);
+
+// At the end of a chunk.
+void frame_names_clear(struct frame_names *names);

@@ -1,0 +1,31 @@
+// The recorder thread: drains the rings, and commits to the file four times a second.
+//
+// It never calls the JVM or the loader, so neither a pause nor a slow dlopen can keep it from the file.
+// Commands call these functions one at a time.
+#pragma once
+
+#include "agent/recorder/output.h"
+
+// Opens the output. The options must last until the next recorder_open succeeds.
+int recorder_open(const struct options *options, struct error *error);
+
+// Opens the rings and starts the thread. capture.walker is set. After a failure, call recorder_stop.
+int recorder_start(const char *engine, struct error *error);
+
+// Writes all that is in the rings, and closes the output.
+int recorder_stop(struct error *error);
+
+// Why the recorder has given up, or NULL. It has said so, and has closed the rings.
+const char *recorder_failure(void);
+
+// While recording, this ends the chunk, and the sampling goes on.
+int recorder_dump(const struct options *request, struct reply *reply);
+
+// Runs a task with the output to itself: on the recorder thread, if there is one.
+int recorder_with_output(int (*task)(struct output *output, void *argument), void *argument);
+
+struct recorder_memory {
+    size_t tables, reports;
+};
+
+struct recorder_memory recorder_memory(void);

@@ -1,0 +1,18 @@
+// Gives each thread a key for each name that it has had.
+#pragma once
+
+#include "agent/recorder/chunk.h"
+#include "agent/recorder/record.h"
+#include "base/id_map.h"
+
+struct thread_keys {
+    struct id_map in_chunk; // by the hash of a thread and its name
+    // async-profiler's converter shows a key as the thread's id, so the first name under each id gets that
+    // key. This says which name that was, for as long as keys go on counting.
+    struct id_map first_names;
+};
+
+// The name of a record's thread, which need not be valid UTF-8.
+const char *record_thread_name(const struct record *record, size_t *size);
+
+uint32_t thread_keys_get(struct thread_keys *keys, struct chunk *chunk, const struct record *record);

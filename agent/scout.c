@@ -1,0 +1,64 @@
+#include "agent/scout.h"
+
+#include "agent/hotspot/jvm.h"
+#include "agent/own_thread.h"
+#include "agent/sources/cpu.h"
+
+enum { ROUND_NS = 100 * NS_PER_MS, SHORTEST_ROUND_NS = 5 * NS_PER_MS };
+
+static struct {
+    struct libraries *libraries;
+    scout_errand *errand;
+    int signal;
+    bool exists, active;
+} scout;
+
+static int64_t do_round(int64_t now, int64_t *last_thorough) {
+    bool thorough = now - *last_thorough >= NS_PER_SECOND;
+    libraries_refresh(scout.libraries);
+    threads_scan(thorough);
+    jvm_maintain();
+    if (thorough) {
+        cpu_maintain();
+        *last_thorough = now;
+    }
+    int64_t wanted = scout.errand(monotonic_ns());
+    return MIN(wanted, now + ROUND_NS);
+}
+
+static void *run(void *argument UNUSED) {
+    int64_t last_thorough = monotonic_ns();
+    for (int signal = 0;;) {
+        if (!LOAD_ACQUIRE(scout.active)) {
+            wakeup_wait(&capture.scout, 3600 * NS_PER_SECOND);
+            continue;
+        }
+        if (signal != LOAD_RELAXED(scout.signal))
+            own_thread_introduce("Contrail scout", signal = LOAD_RELAXED(scout.signal));
+        int64_t now = monotonic_ns();
+        int64_t next = do_round(now, &last_thorough);
+        bool was_called = wakeup_wait(&capture.scout, next - monotonic_ns());
+        // Code that no library holds, such as another JIT's, calls the scout at every sample.
+        int64_t early = now + SHORTEST_ROUND_NS - monotonic_ns();
+        if (was_called && early > 0) nanosleep(&(struct timespec){.tv_nsec = early}, NULL);
+    }
+    return NULL;
+}
+
+int scout_start(struct libraries *libraries, int sampling_signal, scout_errand *errand) {
+    if (!scout.exists) {
+        scout.libraries = libraries;
+        scout.errand = errand;
+        int result = own_thread_start(NULL, run, NULL);
+        if (result) return result;
+        scout.exists = true;
+    }
+    STORE_RELAXED(scout.signal, sampling_signal);
+    STORE_RELEASE(scout.active, true);
+    wakeup_call(&capture.scout);
+    return 0;
+}
+
+void scout_pause(void) {
+    STORE_RELEASE(scout.active, false);
+}

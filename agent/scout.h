@@ -1,0 +1,16 @@
+// A thread that keeps up with the process during a recording: its libraries, its threads, its signal
+// handlers.
+//
+// It may wait for the loader for any length of time, so nothing ever waits for it, and it is never joined.
+#pragma once
+
+#include "native/libraries.h"
+
+#include <stdint.h>
+
+// Runs on each round. Returns the time by which it wants to run again.
+typedef int64_t scout_errand(int64_t now);
+
+// Returns 0 or a negative errno.
+int scout_start(struct libraries *libraries, int sampling_signal, scout_errand *errand);
+void scout_pause(void);

@@ -1,0 +1,95 @@
+#include "agent/session.h"
+
+#include "agent/exec_hooks.h"
+#include "agent/hotspot/jvm.h"
+#include "agent/recorder/grace.h"
+#include "agent/recorder/recorder.h"
+#include "agent/sources/cpu.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { FEWEST_OTHER_FRAMES = 128 };
+
+static struct import_hook hooks[1 + EXEC_HOOK_COUNT];
+static struct libraries libraries = {.retire = grace_retire,
+                                     .hooks = hooks,
+                                     .hook_count = COUNT_OF(hooks),
+                                     .mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static void prepare_hooks(void) {
+    hooks[0] = threads_creation_hook();
+    exec_hooks(hooks + 1);
+}
+
+void session_look_around(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_hooks);
+    libraries_refresh(&libraries);
+}
+
+int session_prepare(struct session *session, struct options *options, struct error *error) {
+    struct options *kept = malloc(sizeof *kept);
+    if (!kept) return fail(error, ENOMEM, "Out of memory");
+    *kept = *options;
+    capture.walker.libraries = &libraries;
+    int result = recorder_open(kept, error);
+    if (result) {
+        free(kept);
+        return result;
+    }
+    *options = (struct options){.action = kept->action, .quiet = kept->quiet};
+    if (session->options) options_free(session->options);
+    free(session->options);
+    *session = (struct session){.state = SESSION_PREPARED, .options = kept};
+    return 0;
+}
+
+static int set_up_walker(const struct options *options, void (*at_exit)(void), struct error *error) {
+    struct stack_walker *walker = &capture.walker;
+    jvm_activate(&walker->java, at_exit);
+    walker->java.tables = &capture.code_tables;
+    walker->native_frames = options->native_frames;
+    walker->most_java_frames = (int)options->stack_depth;
+    walker->most_other_frames = (int)MAX(options->stack_depth, FEWEST_OTHER_FRAMES);
+    if (!walker->java.layout || code_tables_open(&capture.code_tables) == 0) return 0;
+    walker->java.layout = NULL;
+    return fail(error, ENOMEM, "Could not map memory for the code tables. Check ulimit -v");
+}
+
+static int end_recording(struct session *session, struct error *error) {
+    int result = recorder_stop(error);
+    code_tables_close(&capture.code_tables);
+    session->state = SESSION_STOPPED;
+    session->stopped = monotonic_ns();
+    return result;
+}
+
+int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error) {
+    static bool has_exit_hook;
+    if (!has_exit_hook) has_exit_hook = atexit(callbacks->at_exit) == 0;
+    const struct options *options = session->options;
+    if (options->action != ACTION_RESUME) capture.samples = capture.dropped = capture.broken = 0;
+    session->engine = cpu_choose_engine(options);
+
+    int result = set_up_walker(options, callbacks->at_exit, error);
+    session->started = monotonic_ns();
+    session->deadline = moment_deadline(options->timeout, session->started);
+    if (!result) result = recorder_start(cpu_engine_name(session->engine), error);
+    if (!result && (result = scout_start(&libraries, (int)options->signal, callbacks->errand)))
+        fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+    if (!result) result = cpu_start(options, session->engine, error);
+    if (result) {
+        scout_pause();
+        end_recording(session, &(struct error){0});
+        return result;
+    }
+    session->state = SESSION_RUNNING;
+    return 0;
+}
+
+int session_stop(struct session *session, struct error *error) {
+    scout_pause();
+    cpu_stop();
+    return end_recording(session, error);
+}

@@ -1,0 +1,31 @@
+// The life of a recording. The caller holds the commands' mutex.
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/options.h"
+#include "agent/scout.h"
+
+struct session {
+    enum { SESSION_NEVER, SESSION_PREPARED, SESSION_RUNNING, SESSION_STOPPED } state;
+    struct options *options; // of the last start
+    enum cpu_engine engine;
+    int64_t started, stopped, deadline;
+};
+
+// What the session needs of its owner.
+struct session_callbacks {
+    scout_errand *errand;
+    void (*at_exit)(void);
+};
+
+// Opens the output, so that a bad file is refused before anything runs. On success it takes the options over.
+int session_prepare(struct session *session, struct options *options, struct error *error);
+
+// In a JVM that is starting, this waits for VMInit.
+int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error);
+
+int session_stop(struct session *session, struct error *error);
+
+// Reads the process's libraries. Call it before taking the mutex: a library's constructor may want that while
+// it holds the loader's lock.
+void session_look_around(void);

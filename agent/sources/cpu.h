@@ -1,0 +1,45 @@
+// CPU samples: from perf events, from CPU timers, or from the process's interval timer.
+#pragma once
+
+#include "agent/capture.h"
+#include "agent/options.h"
+
+#include <signal.h>
+
+// Whether this process may open perf events: 0 or a negative errno.
+int cpu_probe_perf(void);
+
+// The engine that the options lead to on this machine. It says so if that is not the one they ask for.
+enum cpu_engine cpu_choose_engine(const struct options *options);
+const char *cpu_engine_name(enum cpu_engine engine);
+
+// The rings are open from before the start until after the stop.
+int cpu_start(const struct options *options, enum cpu_engine engine, struct error *error);
+void cpu_stop(void);
+
+// About once a second.
+void cpu_maintain(void);
+
+// Threads that use a timer in place of a perf event.
+uint64_t cpu_fallback_count(void);
+
+// An exec keeps a pending signal and resets its handler, which would kill the new program. This silences the
+// calling thread before an exec, and lets it be sampled again after one that failed.
+void cpu_pause_for_exec(void);
+void cpu_resume_after_exec(void);
+
+// Private to the source's two files.
+struct cpu_source {
+    bool active;
+    enum cpu_engine engine;
+    int64_t interval;
+    int64_t process_origin, process_counted; // as in a cpu_sampler, for the interval timer
+};
+
+extern struct cpu_source cpu_source; // its address is also the cookie of the timers
+bool cpu_claim_signal(int number, siginfo_t *info, ucontext_t *context);
+
+// Samples that the clock asks for beyond those counted. It can be negative.
+static inline int64_t cpu_samples_owed(const struct cpu_sampler *sampler, int64_t cpu_time) {
+    return cpu_time < 0 ? 0 : (cpu_time - sampler->origin) / cpu_source.interval - sampler->counted;
+}

@@ -1,0 +1,70 @@
+#include "agent/sources/user.h"
+
+#include "agent/capture.h"
+#include "base/utf8.h"
+
+#include <errno.h>
+
+enum { LONGEST_TYPE_NAME = 1024, MOST_TYPES = 4096 };
+
+_Static_assert(ASPROF_MAX_JFR_EVENT_LENGTH <= LARGEST_PAYLOAD, "a record holds any user event");
+
+struct name_list user_event_types = NAME_LIST(MOST_TYPES);
+
+int asprof_create_user_jfr_key(const char *name) {
+    size_t size = name ? strlen(name) : 0;
+    if (!size || size > LONGEST_TYPE_NAME || !utf8_is_valid(name, size)) return -1;
+    uint32_t key = name_list_add(&user_event_types, name);
+    return key ? (int)key : -1;
+}
+
+asprof_jfr_event_key asprof_register_jfr_event(const char *name) {
+    return asprof_create_user_jfr_key(name);
+}
+
+// A slot with a record, or an empty one if nothing is being recorded or no room comes.
+static NOINLINE struct ring_slot wait_for_room(struct thread *thread, struct ring_slot slot) {
+    for (int64_t deadline = monotonic_ns() + NS_PER_SECOND; !slot.record; slot = capture_begin(thread)) {
+        if (slot.ring) capture_end(slot, 0); // this wakes the recorder
+        if (!LOAD_ACQUIRE(capture.rings.open) || monotonic_ns() > deadline) return (struct ring_slot){0};
+        nanosleep(&(struct timespec){.tv_nsec = 100 * NS_PER_US}, NULL);
+    }
+    return slot;
+}
+
+// `caller` has no pc for an event with no stack.
+static int emit(int key, const uint8_t *data, size_t size, struct cpu_frame caller) {
+    if (key <= 0 || (uint32_t)key > LOAD_ACQUIRE(user_event_types.count) || (!data && size)) return -EINVAL;
+    if (size > ASPROF_MAX_JFR_EVENT_LENGTH) return -EMSGSIZE;
+    if (!LOAD_RELAXED(capture.rings.open)) return 0;
+
+    struct thread *thread = thread_self();
+    struct ring_slot slot = capture_begin(thread);
+    if (UNLIKELY(!slot.record)) slot = wait_for_room(thread, slot);
+    if (!slot.record) return LOAD_ACQUIRE(capture.rings.open) ? -EAGAIN : 0;
+    capture_describe(slot.record, RECORD_USER, thread);
+    slot.record->user_key = (uint16_t)key;
+    if (caller.pc) capture_stack(slot.record, thread, NULL, caller);
+    if (size) memcpy(record_payload(slot.record), data, size);
+    capture_end(slot, size);
+    return 0;
+}
+
+int asprof_emit_user_jfr(int key, const uint8_t *data, size_t len) {
+    return emit(key, data, len, (struct cpu_frame){0});
+}
+
+int asprof_emit_user_jfr_with_stack(int key, const uint8_t *data, size_t len) {
+    // Asking for the frame's address makes the compiler keep a frame pointer here.
+    struct memory_view own_frame = {.guarded = true};
+    return emit(key, data, len, caller_by_frame_pointer(&own_frame, (uintptr_t)__builtin_frame_address(0)));
+}
+
+asprof_error_t asprof_emit_jfr_event(asprof_jfr_event_key type, const uint8_t *data, size_t len) {
+    switch (asprof_emit_user_jfr(type, data, len)) {
+    case 0: return NULL;
+    case -EMSGSIZE: return "The event is longer than ASPROF_MAX_JFR_EVENT_LENGTH, 2048 bytes";
+    case -EAGAIN: return "The recorder made no room for the event within a second";
+    default: return "The event has no data, or its key is not one from asprof_register_jfr_event";
+    }
+}

@@ -1,0 +1,128 @@
+#include "agent/stack_walk.h"
+
+#include "native/fault_guard.h"
+#include "native/unwind.h"
+
+enum { MOST_HIDDEN_FRAMES = 1024 };
+
+// How a run of native frames ended.
+struct native_run {
+    bool reached_java, all_runtime;
+    enum reason reason;
+};
+
+static bool is_java_code(const struct stack_walker *walker, uintptr_t pc) {
+    return walker->java.layout && in_code_cache(walker->java.layout, pc);
+}
+
+static bool is_known_return(const struct stack_walker *walker, struct walk *walk, uintptr_t pc) {
+    return (is_java_code(walker, pc) || library_at(walker->libraries, &walk->memory, pc, NULL)) &&
+           follows_call(&walk->memory, pc);
+}
+
+static enum unwind_result step_by_frame_pointer(struct walk *walk) {
+    if (!walk->frame.fp) return UNWOUND_ALL;
+    if (walk->frame.fp < walk->frame.sp || walk->frame.fp % WORD) return UNWIND_LEFT_STACK;
+    walk->frame = caller_by_frame_pointer(&walk->memory, walk->frame.fp);
+    return UNWOUND_TO_CALLER;
+}
+
+static enum unwind_result step(const struct stack_walker *walker, struct walk *walk,
+                               const struct library *library, uintptr_t pc) {
+    if (walker->native_frames == NATIVE_BY_FRAME_POINTER) return step_by_frame_pointer(walk);
+    enum unwind_result result = unwind_step(library, &walk->memory, pc, &walk->frame);
+    if (result != UNWIND_LACKS_INFO || !walk->interrupted) return result;
+    // Hand-written leaf functions and some linkers' PLTs have no information, and no frame either.
+    struct cpu_frame caller = caller_of_bare_frame(&walk->memory, walk->frame, 0);
+    if (!is_known_return(walker, walk, caller.pc)) return result;
+    walk->frame = caller;
+    return UNWOUND_TO_CALLER;
+}
+
+static struct native_run walk_native_frames(const struct stack_walker *walker, struct walk *walk) {
+    static const enum reason reasons[] = {[UNWIND_LACKS_INFO] = BROKEN_NO_UNWIND_INFO,
+                                          [UNWIND_LACKS_RULE] = BROKEN_UNWIND_RULE,
+                                          [UNWIND_LEFT_STACK] = BROKEN_NATIVE_FRAME};
+    struct native_run run = {.all_runtime = true};
+    const struct library *library = NULL;
+    for (int hidden = 0; !is_java_code(walker, walk->frame.pc);) {
+        uintptr_t pc = walk->frame.pc - !walk->interrupted;
+        library = library_at(walker->libraries, &walk->memory, pc, library);
+        run.all_runtime &= library && library->is_runtime;
+        if (!library || (pc - library->bias) >> NATIVE_ADDRESS_BITS || hidden == MOST_HIDDEN_FRAMES) {
+            run.reason = BROKEN_UNKNOWN_CODE;
+            return run;
+        }
+        uint64_t value = (uint64_t)library->serial << NATIVE_ADDRESS_BITS | (pc - library->bias);
+        if (walker->native_frames == NATIVE_HIDDEN)
+            hidden++;
+        else if (!walk_add_other(walk, make_frame(FRAME_NATIVE, value)))
+            return run;
+
+        enum unwind_result result = step(walker, walk, library, pc);
+        walk->registers = NULL;
+        walk->interrupted = result == UNWOUND_TO_INTERRUPTED;
+        if (result > UNWOUND_TO_INTERRUPTED) {
+            run.reason = reasons[result];
+            return run;
+        }
+    }
+    run.reached_java = true;
+    return run;
+}
+
+// Below a thread's first Java frame, native frames are kept only if the program's own code is among them.
+static void walk_base(const struct stack_walker *walker, struct walk *walk, struct walk_hints *hints) {
+    bool keep_all = walker->native_frames == NATIVE_BY_DWARF_WITH_BASE;
+    if (!keep_all && (hints->base_is_runtime || walker->native_frames != NATIVE_BY_DWARF)) return;
+    uint64_t *base = walk->next;
+    struct native_run run = walk_native_frames(walker, walk);
+    if (run.all_runtime && !keep_all) {
+        walk->next = base;
+        hints->base_is_runtime = !run.reason && !walk->truncated;
+        walk->truncated = false;
+    } else if (run.reason) {
+        walk_add_reason(walk, run.reason);
+    }
+}
+
+static void walk_all(const struct stack_walker *walker, struct walk *walk, struct walk_hints *hints) {
+    while (walk->others_left >= 0) {
+        bool starts_in_java = is_java_code(walker, walk->frame.pc);
+        struct native_run run = walk_native_frames(walker, walk);
+        if (walk->truncated) return;
+        if (run.reason && (walker->native_frames != NATIVE_HIDDEN || !walk->anchor.sp))
+            walk_add_reason(walk, run.reason);
+        // The JVM's own note of the last Java frame is surer than what unwinding arrives at.
+        if (!(starts_in_java && walk->interrupted) && !java_walk_resume_at_anchor(&walker->java, walk) &&
+            !run.reached_java)
+            return;
+
+        enum java_run_end end = java_walk(&walker->java, walk);
+        if (end == JAVA_REACHED_BASE) walk_base(walker, walk, hints);
+        if (end != JAVA_REACHED_NATIVE) return;
+    }
+    walk->truncated = true;
+}
+
+struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hints *hints,
+                               const ucontext_t *signal, struct cpu_frame caller, uint64_t *frames) {
+    struct walk walk = {
+        .frame = signal ? interrupted_frame(signal) : caller,
+        .registers = signal,
+        .interrupted = signal != NULL,
+        .memory.guarded = fault_guard_covers(signal),
+        .next = frames,
+        .java_left = walker->most_java_frames,
+        .others_left = walker->most_other_frames,
+    };
+    if (walker->java.layout && walk.memory.guarded)
+        java_walk_begin(&walker->java, &walk, LOAD_RELAXED(hints->java_thread));
+    walk_all(walker, &walk, hints);
+    if (walker->native_frames == NATIVE_HIDDEN && !walk.saw_java && !walk.java_thread) {
+        frames[0] = make_frame(FRAME_REASON, NO_JAVA_FRAME);
+        return (struct walked_stack){.count = 1};
+    }
+    if (walk.next == frames) walk_add_reason(&walk, NO_JAVA_FRAME);
+    return (struct walked_stack){(uint32_t)(walk.next - frames), walk.truncated, walk.broken};
+}

@@ -1,0 +1,70 @@
+#include "agent/status.h"
+
+#include "agent/contexts.h"
+#include "agent/hotspot/jvm.h"
+#include "agent/recorder/recorder.h"
+#include "agent/sources/cpu.h"
+
+#include <inttypes.h>
+
+// The release of async-profiler whose interface Contrail has. Its clients ask for this, and compare it.
+#define INTERFACE_VERSION "4.5"
+
+int64_t status_seconds(const struct session *session) {
+    return ((session->state == SESSION_RUNNING ? monotonic_ns() : session->stopped) - session->started) /
+           NS_PER_SECOND;
+}
+
+static void put_status(const struct session *session, struct buffer *out) {
+    if (session->state != SESSION_RUNNING) {
+        buffer_put_text(out, "Profiler is not active\n");
+        if (recorder_failure()) buffer_printf(out, "%s\n", recorder_failure());
+        return;
+    }
+    buffer_printf(out, "Profiling is running for %" PRId64 " seconds\n", status_seconds(session));
+    buffer_printf(out, "Engine: %s", cpu_engine_name(session->engine));
+    if (cpu_fallback_count())
+        buffer_printf(out, ", and CPU timers for %" PRIu64 " threads", cpu_fallback_count());
+    buffer_printf(
+        out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
+        LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));
+    if (jvm_facts() && !jvm_facts()->has_fine_inlining)
+        buffer_put_text(out,
+                        "Code compiled before the first recording shows its inlined methods only roughly\n");
+}
+
+static void put_metrics(const struct session *session, struct buffer *out) {
+    struct recorder_memory memory = recorder_memory();
+    bool has_code = session->state == SESSION_RUNNING && capture.walker.java.layout;
+    const struct {
+        const char *name;
+        uint64_t value;
+    } metrics[] = {
+        {"mem_calltracestorage_kb", memory.tables >> 10},
+        {"mem_codetables_kb", has_code ? code_tables_used(&capture.code_tables) >> 10 : 0},
+        {"mem_contexts_kb", contexts_memory() >> 10},
+        {"mem_reports_kb", memory.reports >> 10},
+        {"samples_total", LOAD_RELAXED(capture.samples)},
+        {"samples_skipped_total", LOAD_RELAXED(capture.dropped)},
+        {"samples_broken_total", LOAD_RELAXED(capture.broken)},
+        {"calltracestorage_overflows_total", 0}, // a full table ends the chunk, and loses nothing
+        {"timer_fallback_threads_total", cpu_fallback_count()},
+    };
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        buffer_printf(out, "%s %" PRIu64 "\n", metrics[i].name, metrics[i].value);
+    buffer_printf(out, "engine %s\n", cpu_engine_name(session->engine));
+}
+
+static void put_events(struct buffer *out) {
+    buffer_put_text(out, "Basic events:\n  cpu\n  itimer\n  ctimer\nJava method calls:\nPerf events:\n");
+    if (cpu_probe_perf() == 0) buffer_put_text(out, "  cpu-clock\n");
+}
+
+void status_describe(const struct session *session, enum action action, struct buffer *out) {
+    switch (action) {
+    case ACTION_STATUS: put_status(session, out); break;
+    case ACTION_METRICS: put_metrics(session, out); break;
+    case ACTION_LIST: put_events(out); break;
+    default: buffer_put_text(out, INTERFACE_VERSION); break;
+    }
+}

@@ -1,0 +1,213 @@
+#include "agent/threads.h"
+
+#include "agent/recorder/grace.h"
+#include "base/id_map.h"
+#include "base/utf8.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+static struct {
+    pthread_mutex_t mutex;
+    struct id_map by_tid;
+    struct thread *free;
+    size_t sweep_at; // the count of records at which to look for those of ended threads
+    thread_watcher *watcher;
+    pthread_key_t exit_key;
+    bool has_exit_key, is_abandoned;
+} registry = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static void tell(struct thread *thread, enum thread_event event) {
+    if (registry.watcher && !thread->has_ended) registry.watcher(thread, event);
+}
+
+static struct thread *find(pid_t tid) {
+    return (struct thread *)(uintptr_t)id_map_get(&registry.by_tid, tid);
+}
+
+static void remove_record(struct thread *thread) {
+    tell(thread, THREAD_VANISHED);
+    thread_set_name(thread, NULL);
+    id_map_remove(&registry.by_tid, thread->tid);
+    STORE_RELEASE(thread->tid, 0);
+    thread->next_free = registry.free;
+    registry.free = thread;
+}
+
+static void remove_ended(bool only_announced) {
+    for (struct thread *thread = newest_thread_record; thread; thread = thread->older) {
+        bool is_suspect = thread->has_ended || (!only_announced && !thread->was_listed);
+        if (thread->tid && is_suspect && !task_exists(thread->tid)) remove_record(thread);
+    }
+    registry.sweep_at = registry.by_tid.count * 2 + 16;
+}
+
+static struct thread *add_record(pid_t tid, bool is_self) {
+    if (!registry.free) {
+        struct thread *fresh = calloc(1, sizeof *fresh);
+        if (!fresh) return NULL;
+        fresh->older = newest_thread_record;
+        STORE_RELEASE(newest_thread_record, fresh);
+        registry.free = fresh;
+    }
+    struct thread *thread = registry.free;
+    if (!id_map_put(&registry.by_tid, tid, (uintptr_t)thread)) return NULL;
+    registry.free = thread->next_free;
+    memset(thread, 0, offsetof(struct thread, older));
+    thread->was_listed = true;
+    thread->is_bound = is_self;
+    STORE_RELEASE(thread->tid, tid);
+    if (is_self) this_thread = thread;
+    tell(thread, THREAD_STARTED);
+    return thread;
+}
+
+// The record stays until the kernel has forgotten the thread, or a scan would take it for a new one.
+static void on_thread_exit(void *record) {
+    struct thread *thread = record;
+    if (registry.is_abandoned) return;
+    pthread_mutex_lock(&registry.mutex);
+    tell(thread, THREAD_ENDING);
+    thread->has_ended = true;
+    STORE_RELEASE(this_thread, NULL);
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+struct thread *thread_register_self(void) {
+    if (registry.is_abandoned)
+        return this_thread ? this_thread : (this_thread = calloc(1, sizeof *this_thread));
+    pid_t tid = current_tid();
+    pthread_mutex_lock(&registry.mutex);
+    if (!registry.has_exit_key)
+        registry.has_exit_key = pthread_key_create(&registry.exit_key, on_thread_exit) == 0;
+    if (registry.by_tid.count >= registry.sweep_at) remove_ended(true);
+    struct thread *thread = find(tid) ? thread_find_self() : NULL;
+    if (!thread) {
+        if (find(tid)) remove_record(find(tid));
+        thread = add_record(tid, true);
+    }
+    pthread_mutex_unlock(&registry.mutex);
+    if (thread && registry.has_exit_key) pthread_setspecific(registry.exit_key, thread);
+    return thread;
+}
+
+static void note_listed(pid_t tid, void *argument UNUSED) {
+    struct thread *thread = find(tid);
+    if (thread)
+        thread->was_listed = true;
+    else
+        add_record(tid, false);
+}
+
+static void scan(void) {
+    for (struct thread *thread = newest_thread_record; thread; thread = thread->older)
+        thread->was_listed = false;
+    remove_ended(tasks_for_each(note_listed, NULL) != 0);
+}
+
+void threads_scan(bool thorough) {
+    int count = tasks_count();
+    pthread_mutex_lock(&registry.mutex);
+    if (!thorough && count != (int)registry.by_tid.count) remove_ended(true);
+    if (thorough || count != (int)registry.by_tid.count) scan();
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+static void tell_all(enum thread_event event) {
+    for (struct thread *thread = newest_thread_record; thread; thread = thread->older)
+        if (thread->tid) tell(thread, event);
+}
+
+void threads_watch(thread_watcher *watcher) {
+    pthread_mutex_lock(&registry.mutex);
+    scan();
+    STORE_RELAXED(registry.watcher, watcher);
+    tell_all(THREAD_EXISTS);
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+void threads_unwatch(void) {
+    pthread_mutex_lock(&registry.mutex);
+    tell_all(THREAD_UNWATCHED);
+    STORE_RELAXED(registry.watcher, NULL);
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+void threads_for_each(thread_visitor *visit, void *argument) {
+    if (registry.is_abandoned) return;
+    pthread_mutex_lock(&registry.mutex);
+    for (struct thread *thread = newest_thread_record; thread; thread = thread->older)
+        if (thread->tid && !thread->has_ended) visit(thread, argument);
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+void threads_visit(pid_t tid, thread_visitor *visit, void *argument) {
+    if (registry.is_abandoned || tid <= 0) return;
+    pthread_mutex_lock(&registry.mutex);
+    struct thread *thread = find(tid);
+    if (!thread && task_exists(tid)) thread = add_record(tid, false);
+    if (thread && !thread->has_ended) visit(thread, argument);
+    pthread_mutex_unlock(&registry.mutex);
+}
+
+void thread_set_name(struct thread *thread, struct thread_name *name) {
+    struct thread_name *old = EXCHANGE(thread->name, name);
+    thread->name_changes++;
+    thread->left_jvm_at = 0;
+    if (old) grace_retire(old, free);
+}
+
+struct thread_name *thread_name_create(const void *text, size_t size, int64_t java_id) {
+    struct buffer bytes = {0};
+    buffer_put(&bytes, &(struct thread_name){.java_id = java_id}, offsetof(struct thread_name, text));
+    utf8_put_repaired(&bytes, text, size);
+    buffer_text(&bytes);
+    if (bytes.failed) buffer_free(&bytes);
+    struct thread_name *name = (struct thread_name *)bytes.data;
+    if (name) name->size = (uint32_t)(bytes.size - offsetof(struct thread_name, text));
+    return name;
+}
+
+struct thread_start {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+static void note_start(struct thread *thread, void *argument) {
+    const struct thread_start *start = argument;
+    thread->start_routine = (uintptr_t)start->routine;
+    thread->start_argument = (uintptr_t)start->argument;
+}
+
+static NOINLINE struct thread_start announce(struct thread_start *boxed) {
+    struct thread_start start = *boxed;
+    free(boxed);
+    struct thread *thread = thread_register_self();
+    if (thread) threads_visit(thread->tid, note_start, &start);
+    return start;
+}
+
+// This ends in a tail call, and so leaves no frame in the thread's stacks.
+static void *run_announced(void *boxed) {
+    struct thread_start start = announce(boxed);
+    return start.routine(start.argument);
+}
+
+static int create_announced(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                            void *argument) {
+    struct thread_start *boxed = LOAD_RELAXED(registry.watcher) ? malloc(sizeof *boxed) : NULL;
+    if (!boxed) return pthread_create(handle, attributes, routine, argument);
+    *boxed = (struct thread_start){routine, argument};
+    int result = pthread_create(handle, attributes, run_announced, boxed);
+    if (result) free(boxed);
+    return result;
+}
+
+struct import_hook threads_creation_hook(void) {
+    return (struct import_hook){"pthread_create", (void *)pthread_create, (void *)create_announced};
+}
+
+void threads_abandon(void) {
+    registry.is_abandoned = true;
+    registry.watcher = NULL;
+}

@@ -1,0 +1,95 @@
+// A record for each thread of the process.
+//
+// A thread makes its own record when it starts under the pthread_create hook, reaches ThreadStart or calls
+// the API. A scan of the kernel's list finds the others. Records are reused but never freed, so a late
+// signal, or a ByteBuffer that has outlived its thread, touches no freed memory.
+#pragma once
+
+#include "agent/recorder/record.h"
+#include "agent/sources/cpu_sampler.h"
+#include "agent/stack_walk.h"
+#include "asprof.h"
+
+struct thread {
+    // Written by the thread itself.
+    struct tag_slot tags;
+    asprof_thread_local_data local;
+    uint8_t ring;
+    bool is_bound; // `this_thread` points here
+
+    // Written under the registry's mutex, and read by the thread's signal handler.
+    pid_t tid; // 0 while the record is free
+    struct thread_name *name;
+    struct walk_hints hints;
+    struct cpu_sampler cpu;
+
+    // Under the registry's mutex.
+    bool has_ended; // it said so itself, but the kernel may still list it
+    bool was_listed;
+    uint32_t name_changes;
+    int64_t left_jvm_at;                     // if it lives on, it soon goes by the kernel's name again
+    uintptr_t start_routine, start_argument; // from pthread_create, if it started under the hook
+    void *java_reference;
+    uint64_t polled_sample;
+    struct thread *next_free;
+
+    struct thread *older; // every record ever made is on this list; it never changes
+};
+
+// Static TLS, so that the signal handler can read it: with glibc, any other kind may call malloc.
+#ifdef __GLIBC__
+#define SIGNAL_SAFE_TLS __attribute__((tls_model("initial-exec")))
+#else
+#define SIGNAL_SAFE_TLS
+#endif
+
+extern __thread struct thread *this_thread SIGNAL_SAFE_TLS;
+extern struct thread *newest_thread_record;
+
+// NULL if the calling thread has no record. Signal-safe.
+struct thread *thread_find_self(void);
+
+struct thread *thread_register_self(void);
+
+// NULL when memory runs out.
+static inline struct thread *thread_self(void) {
+    return LIKELY(this_thread) ? this_thread : thread_register_self();
+}
+
+enum thread_event {
+    THREAD_EXISTS,    // it was there when the watch began
+    THREAD_STARTED,   // since then
+    THREAD_ENDING,    // on the thread itself
+    THREAD_VANISHED,  // it has ended unannounced
+    THREAD_UNWATCHED, // the watch ends
+};
+
+// Runs under the registry's mutex.
+typedef void thread_watcher(struct thread *thread, enum thread_event event);
+
+void threads_watch(thread_watcher *watcher);
+void threads_unwatch(void);
+
+// Finds the threads that started or ended unannounced. Unless `thorough`, only if their number has changed.
+void threads_scan(bool thorough);
+
+// Visitors run under the registry's mutex, which a thread that the JVM starts during a pause needs. So they
+// must not call the JVM.
+typedef void thread_visitor(struct thread *thread, void *argument);
+
+void threads_for_each(thread_visitor *visit, void *argument);
+
+// Makes the record first if there is none and the thread exists.
+void threads_visit(pid_t tid, thread_visitor *visit, void *argument);
+
+// Within a visitor. `name` is from thread_name_create, or NULL.
+void thread_set_name(struct thread *thread, struct thread_name *name);
+
+// The text is made valid UTF-8. NULL when memory runs out.
+struct thread_name *thread_name_create(const void *text, size_t size, int64_t java_id);
+
+// Has new threads announce themselves while they are watched.
+struct import_hook threads_creation_hook(void);
+
+// Call it in the child of a fork, where the registry's mutex may be held for good.
+void threads_abandon(void);
