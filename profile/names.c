@@ -1,5 +1,8 @@
 #include "profile/names.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 // In the name of a generated class, what follows one of these differs from run to run.
 static const struct {
     const char *mark;
@@ -121,6 +124,14 @@ void put_class_as_source(struct buffer *out, const char *name) {
     for (size_t i = 0; i < size; i++)
         buffer_put_byte(out, name[i] == '/' && !is_digit(name[i + 1]) ? '.' : name[i]);
     while (dimensions--) buffer_put_text(out, "[]");
+}
+
+struct spelled_ids spell_ids(uint64_t trace_hi, uint64_t trace_lo, uint64_t span_id) {
+    struct spelled_ids ids = {"", ""};
+    if (trace_hi || trace_lo)
+        snprintf(ids.trace, sizeof ids.trace, "%016" PRIx64 "%016" PRIx64, trace_hi, trace_lo);
+    if (span_id) snprintf(ids.span, sizeof ids.span, "%016" PRIx64, span_id);
+    return ids;
 }
 
 void put_on_one_line(struct buffer *out, const char *text, size_t size) {

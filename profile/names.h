@@ -29,5 +29,12 @@ const char *frame_suffix(enum frame_type type, const struct naming *naming);
 // Appends a name such as "[Ljava/lang/String;" as "java.lang.String[]".
 void put_class_as_source(struct buffer *out, const char *name);
 
+// In hexadecimal, as W3C Trace Context has them. An id of 0 is empty.
+struct spelled_ids {
+    char trace[33], span[17];
+};
+
+struct spelled_ids spell_ids(uint64_t trace_hi, uint64_t trace_lo, uint64_t span_id);
+
 // Appends text for a line of a terminal or a text file: control characters become spaces.
 void put_on_one_line(struct buffer *out, const char *text, size_t size);

@@ -6,9 +6,8 @@
 
 enum {
     FIRST_ROW_CAPACITY = 256,
-    TIMED_ROW_LIMIT = 1 << 20,    // above this, steps of time are merged
-    DETAILED_ROW_LIMIT = 1 << 17, // within the budget; rows that differ only in their stacks always fit
-    FEWEST_STEPS = 100,           // to which a timeline is merged down, however many rows that takes
+    ROW_LIMIT = 1 << 20,
+    FEWEST_STEPS = 100,
 };
 
 #define FIRST_TIME_STEP (10 * NS_PER_MS)
@@ -39,7 +38,8 @@ bool profile_init(struct profile *profile, unsigned keep, const struct rules *ru
                                 .rules = rules,
                                 .side_count = 1,
                                 .time_step = FIRST_TIME_STEP,
-                                .row_limit = TIMED_ROW_LIMIT};
+                                .row_limit = ROW_LIMIT,
+                                .fewest_steps = keep & KEEP_TIME ? FEWEST_STEPS : 0};
     profile_add_string(profile, "");
     profile_add_frame(profile, (struct frame){.type = FRAME_NATIVE});
     profile_intern(profile, &profile->stacks, "", 0);
@@ -128,17 +128,25 @@ static void double_time_step(struct profile *profile) {
     reindex(profile);
 }
 
+// Rows that differ only in their stacks always have room.
+static size_t room_for_rows(const struct profile *profile) {
+    return profile->row_limit + profile->stacks.count;
+}
+
 static void thin_out_time(struct profile *profile, unsigned side) {
-    while (profile->row_count > profile->row_limit / 4 * 3) {
-        if (profile->facts[side].duration / profile->time_step < 2 * FEWEST_STEPS)
+    const struct facts *facts = &profile->facts[side];
+    while (profile->row_count > room_for_rows(profile) / 4 * 3) {
+        if ((facts->end - facts->start) / profile->time_step > 2 * (int64_t)profile->fewest_steps)
+            double_time_step(profile);
+        else if (profile->fewest_steps)
             profile->row_limit *= 2;
         else
-            double_time_step(profile);
+            return;
     }
 }
 
 static void set_moment(struct profile *profile, struct samples *samples) {
-    if (profile->row_count >= profile->row_limit) thin_out_time(profile, samples->key.side);
+    if (profile->row_count >= room_for_rows(profile)) thin_out_time(profile, samples->key.side);
     if (!samples->time) return;
     if (!profile->time_origin) profile->time_origin = profile->facts[samples->key.side].start;
     for (int64_t elapsed = samples->time - profile->time_origin;; double_time_step(profile)) {
@@ -162,7 +170,7 @@ static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct sa
     if (key->context || key->thread) profile->facts[key->side].folded += samples->count;
     key->context = 0;
     uint32_t *slot = probe(profile, key);
-    if (*slot || profile->row_count < DETAILED_ROW_LIMIT * 2 + (size_t)profile->stacks.count) return slot;
+    if (*slot || profile->row_count < 2 * room_for_rows(profile)) return slot;
     struct thread pool = {.pool = profile_thread(profile, key->thread)->pool};
     pool.name = profile->keep & KEEP_THREADS ? pool.pool : 0;
     key->thread = profile_intern(profile, &profile->threads, &pool, sizeof pool);
@@ -186,8 +194,7 @@ void profile_add(struct profile *profile, struct samples *samples) {
     }
 
     uint32_t *slot = probe(profile, &samples->key);
-    if (!*slot && (profile->keep & (KEEP_WITHIN_BUDGET | KEEP_TIME)) == KEEP_WITHIN_BUDGET &&
-        profile->row_count >= DETAILED_ROW_LIMIT + (size_t)profile->stacks.count)
+    if (!*slot && profile->keep & KEEP_WITHIN_BUDGET && profile->row_count >= room_for_rows(profile))
         slot = probe_within_budget(profile, samples);
     if (!*slot) {
         profile->rows[profile->row_count] = (struct row){.key = samples->key};

@@ -147,8 +147,13 @@ struct profile {
     struct arena payloads;
     struct buffer snapshot; // with KEEP_SNAPSHOT: the recording's labels as a LabelsSnapshot
 
+    // When the rows reach their limit, steps of time are merged, but not to fewer than `fewest_steps`. If
+    // that is 0 and is not enough, KEEP_WITHIN_BUDGET takes details from new rows. Both may be set after
+    // profile_init.
+    size_t row_limit, fewest_steps;
+
     uint32_t *row_slots; // row number + 1, by hash
-    size_t row_capacity, row_limit;
+    size_t row_capacity;
 };
 
 // False when memory runs out. Either way the profile must be freed.

@@ -32,10 +32,17 @@ static uint32_t add_name(struct view *view) {
     return name == INTERN_NONE ? 0 : name;
 }
 
+uint32_t view_add_name(struct view *view, const char *text) {
+    view->text.size = 0;
+    buffer_put_text(&view->text, text);
+    return add_name(view);
+}
+
 void view_open(struct view *view, const struct profile *profile, const struct view_options *options) {
     *view = (struct view){
         .profile = profile,
         .options = options,
+        .unit = view_unit(profile, options),
         .frame_names = calloc(profile->frames.count, sizeof *view->frame_names),
         .frame_verdicts = calloc(profile->frames.count, sizeof *view->frame_verdicts),
     };
@@ -94,10 +101,7 @@ static void put_group(struct view *view, const struct group *group, const struct
         put_pair(out, group->key, profile_string(profile, context_label(profile, context, group->key)));
         break;
     case FACET_TRACE:
-        if (context->trace_hi || context->trace_lo)
-            buffer_printf(out, "trace_id=%016" PRIx64 "%016" PRIx64, context->trace_hi, context->trace_lo);
-        else
-            put_pair(out, "trace_id", "");
+        put_pair(out, "trace_id", spell_ids(context->trace_hi, context->trace_lo, 0).trace);
         break;
     }
 }
@@ -151,9 +155,11 @@ bool view_passes(struct view *view, const struct row *row) {
     return !(verdict & EXCLUDED) && (verdict & INCLUDED || !options->include.matches);
 }
 
-static void add_row(struct amounts *amounts, const struct row *row) {
-    amounts->count[row->key.side] += row->count;
-    amounts->weight[row->key.side] += row->weight;
+void amounts_add(struct amounts *sum, const struct amounts *more) {
+    for (size_t side = 0; side < COUNT_OF(sum->count); side++) {
+        sum->count[side] += more->count[side];
+        sum->weight[side] += more->weight[side];
+    }
 }
 
 // INTERN_NONE when memory runs out.
@@ -189,8 +195,9 @@ void view_merge(struct view *view) {
         uint32_t path = path_of(view, row);
         view->failed |= path == INTERN_NONE;
         if (view->failed) return;
-        add_row((struct amounts *)view->amounts.data + path, row);
-        add_row(&view->all, row);
+        struct amounts amounts = amounts_of(row);
+        amounts_add((struct amounts *)view->amounts.data + path, &amounts);
+        amounts_add(&view->all, &amounts);
     }
 }
 
@@ -199,8 +206,7 @@ enum unit view_unit(const struct profile *profile, const struct view_options *op
 }
 
 uint64_t view_value(const struct view *view, const struct amounts *amounts, unsigned side) {
-    bool counts = view_unit(view->profile, view->options) == UNIT_SAMPLES;
-    uint64_t value = counts ? amounts->count[side] : amounts->weight[side];
+    uint64_t value = view->unit == UNIT_SAMPLES ? amounts->count[side] : amounts->weight[side];
     int64_t duration = view->profile->facts[side].duration;
     if (!view->options->per_second || !duration) return value;
     return (uint64_t)MIN((double)value * NS_PER_SECOND / (double)duration + 0.5, 0x1p63);

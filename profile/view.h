@@ -47,11 +47,21 @@ struct amounts {
     uint64_t count[2], weight[2]; // by side
 };
 
+static inline struct amounts amounts_of(const struct row *row) {
+    struct amounts amounts = {{0, 0}, {0, 0}};
+    amounts.count[row->key.side] = row->count;
+    amounts.weight[row->key.side] = row->weight;
+    return amounts;
+}
+
+void amounts_add(struct amounts *sum, const struct amounts *more);
+
 // Names are numbered, and so are paths: lists of names from the root, or from the leaf if reversed.
 struct view {
     const struct profile *profile;
     const struct view_options *options;
-    bool failed; // memory ran out
+    enum unit unit; // of view_value
+    bool failed;    // memory ran out
 
     struct intern_table names;
     struct intern_table paths; // filled by view_merge, like the next two
@@ -77,6 +87,7 @@ static inline bool view_shows(struct view *view, const struct row *row) {
     return view->options->kinds & KIND_BIT(row->key.kind) && view_passes(view, row);
 }
 
+uint32_t view_add_name(struct view *view, const char *text);
 uint32_t view_frame_name(struct view *view, uint32_t frame);
 
 // The root frame that the row has in a group: "[gc]", "[main tid=17]", "[endpoint=/cart]", "[no span]".

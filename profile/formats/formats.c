@@ -2,12 +2,33 @@
 
 #include <strings.h>
 
+enum {
+    EXPORTED = KEEP_THREADS | KEEP_POOLS | KEEP_STATES | KEEP_CATEGORIES | KEEP_LABELS | KEEP_SPANS |
+               KEEP_TRACE_IDS | KEEP_LINES,
+    EXPORT = FORMAT_EVERY_KIND | FORMAT_WEIGHS | FORMAT_BINARY,
+};
+
 // A name or an extension may stand in several rows; the first is the usual one.
 const struct format FORMATS[] = {
     {"collapsed", ".collapsed", write_collapsed, 0, FORMAT_DIFF},
     {"collapsed", ".folded", write_collapsed, 0, FORMAT_DIFF},
     {"collapsed", ".txt", write_collapsed, 0, FORMAT_DIFF},
     {"collapsed", ".csv", write_collapsed, 0, FORMAT_DIFF},
+    {"pprof", ".pprof", write_pprof, EXPORTED, EXPORT},
+    {"pb", ".pb", write_pprof, EXPORTED, EXPORT},
+    {"pb.gz", ".pb.gz", write_pprof, EXPORTED, EXPORT | FORMAT_GZIP},
+    {"pb.gz", ".pprof.gz", write_pprof, EXPORTED, EXPORT | FORMAT_GZIP},
+    {"otlp", ".otlp", write_otlp, EXPORTED, EXPORT},
+    {"summary", ".summary", write_summary,
+     KEEP_POOLS | KEEP_CATEGORIES | KEEP_LABELS | KEEP_SPANS | KEEP_WITHIN_BUDGET,
+     FORMAT_EVERY_KIND | FORMAT_WEIGHS | FORMAT_DIFF | FORMAT_FOR_TERMINAL | FORMAT_REPORT},
+    {"text", ".text", write_text, 0, FORMAT_WEIGHS | FORMAT_FOR_TERMINAL},
+    {"flat", ".flat", write_text, 0, FORMAT_WEIGHS | FORMAT_FOR_TERMINAL},
+    {"traces", ".traces", write_text, 0, FORMAT_WEIGHS | FORMAT_FOR_TERMINAL},
+    {"events", ".jsonl", write_events,
+     KEEP_USER_EVENTS | KEEP_THREADS | KEEP_LABELS | KEEP_SPANS | KEEP_TRACE_IDS,
+     FORMAT_NO_SAMPLES | FORMAT_BY_CHUNK | FORMAT_FOR_TERMINAL},
+    {"labels", ".labels", write_labels, KEEP_SNAPSHOT, FORMAT_NO_SAMPLES | FORMAT_BINARY},
     {"jfr", ".jfr", NULL, 0, FORMAT_RECORDING | FORMAT_NO_SAMPLES | FORMAT_BINARY},
 };
 

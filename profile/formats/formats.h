@@ -20,6 +20,7 @@ enum {
     FORMAT_RECORDING = 1 << 8,    // it has no writer: the tool repairs each chunk
     FORMAT_FOR_TERMINAL = 1 << 9, // it goes to standard output unless a file is named
     FORMAT_REPORT = 1 << 10,      // it has the warnings in it, and is of use even with no samples
+    FORMAT_WEIGHS = 1 << 11,      // it has weights unless the user asks for counts
 };
 
 struct format {
@@ -37,4 +38,4 @@ extern const size_t FORMAT_COUNT;
 const struct format *format_named(const char *name);
 const struct format *format_of_file(const char *path);
 
-format_writer write_collapsed;
+format_writer write_collapsed, write_events, write_labels, write_otlp, write_pprof, write_summary, write_text;

@@ -3,7 +3,6 @@
 #include "profile/load/loader.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -27,7 +26,7 @@ struct context_key {
 struct description {
     const struct buffer *labels;
     const char *span;
-    char trace_id[33], span_id[17];
+    struct spelled_ids ids;
 };
 
 static void forget_contexts(struct loader *loader) {
@@ -190,7 +189,7 @@ static const char *span_in(const void *description, UNUSED const char *key) {
 
 static const char *id_in(const void *data, const char *key) {
     const struct description *description = data;
-    return !strcmp(key, "span_id") ? description->span_id : description->trace_id;
+    return !strcmp(key, "span_id") ? description->ids.span : description->ids.trace;
 }
 
 static bool is_key_kept(const struct load_options *options, const char *key) {
@@ -278,11 +277,7 @@ static resolved read_context(struct loader *loader, const struct context_key *ke
 
     struct description description = {.labels = &loader->labels, .span = (const char *)loader->labels.data};
     if (loader->options->condition_count) {
-        if (key->trace_hi || key->trace_lo)
-            snprintf(description.trace_id, sizeof description.trace_id, "%016" PRIx64 "%016" PRIx64,
-                     key->trace_hi, key->trace_lo);
-        if (key->span_id)
-            snprintf(description.span_id, sizeof description.span_id, "%016" PRIx64, key->span_id);
+        description.ids = spell_ids(key->trace_hi, key->trace_lo, key->span_id);
         if (!conditions_hold(loader, FACET_LABEL, label_in, &description) ||
             !conditions_hold(loader, FACET_SPAN, span_in, &description) ||
             !conditions_hold(loader, FACET_TRACE, id_in, &description))

@@ -49,6 +49,9 @@ int loader_add_line(struct loader *loader, const char *line, size_t size, struct
 // Adds what can only be known at the end. Returns 0 or -ENOMEM.
 int loader_finish(struct loader *loader);
 
+// Frees what only served the last chunk, before a long wait for the next.
+void loader_rest(struct loader *loader);
+
 size_t loader_memory(const struct loader *loader);
 void loader_free(struct loader *loader);
 

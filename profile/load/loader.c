@@ -42,6 +42,7 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
     if (!loader) return NULL;
     *loader =
         (struct loader){.profile = profile, .facts = &profile->facts[side], .options = options, .side = side};
+    settings_reset(&loader->settings);
     profile->side_count = MAX(profile->side_count, side + 1);
     unsigned of_contexts = KEEP_LABELS | KEEP_SPANS | KEEP_TRACE_IDS;
     loader->wants_contexts = profile->keep & of_contexts;
@@ -146,6 +147,16 @@ static void age(struct key_cache *cache, bool continues) {
     cache->before = cache->now;
     cache->now = (struct id_map){0};
     if (!continues) id_map_free(&cache->before);
+}
+
+void loader_rest(struct loader *loader) {
+    struct id_map *maps[] = {&loader->stacks.now,     &loader->stacks.before, &loader->threads.now,
+                             &loader->threads.before, &loader->classes.now,   &loader->classes.before,
+                             &loader->methods,        &loader->label_strings, &loader->label_sets};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) id_map_free(maps[i]);
+    buffer_free(&loader->method_frames);
+    buffer_free(&loader->context_results);
+    intern_free(&loader->context_keys);
 }
 
 static int status_of(struct loader *loader) {

@@ -201,9 +201,11 @@ static unsigned details_to_keep(const struct job *job) {
 
 static int prepare(struct job *job, struct error *error) {
     const struct options *options = job->options;
-    job->view.naming.suffixes = options->diff ? SUFFIX_NONE : SUFFIX_ALL;
+    job->view.naming.suffixes = options->diff                               ? SUFFIX_NONE
+                                : job->format->traits & FORMAT_FOR_TERMINAL ? SUFFIX_FEW
+                                                                            : SUFFIX_ALL;
     job->view.naming.norm |= options->diff;
-    job->view.total |= !options->samples && (options->diff || job->format->traits & FORMAT_EVERY_KIND);
+    job->view.total |= !options->samples && (options->diff || job->format->traits & FORMAT_WEIGHS);
     int status = regex_compile(&job->view.include, "--include", (const char *const *)options->include.data,
                                options->include.size / sizeof(char *), error);
     if (!status)

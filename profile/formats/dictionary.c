@@ -1,0 +1,176 @@
+#include "profile/formats/dictionary.h"
+
+#include "base/protobuf.h"
+#include "profile/classify.h"
+
+#include <stdio.h>
+
+enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
+
+static uint32_t add(struct dictionary *dictionary, struct intern_table *table, const void *entry,
+                    size_t size) {
+    uint32_t number = intern(table, entry, size, NULL);
+    dictionary->view.failed |= number == INTERN_NONE;
+    return number == INTERN_NONE ? 0 : number;
+}
+
+static uint32_t add_list(struct dictionary *dictionary, struct intern_table *table) {
+    dictionary->view.failed |= dictionary->list.failed;
+    uint32_t number = add(dictionary, table, dictionary->list.data, dictionary->list.size);
+    dictionary->list.size = 0;
+    return number;
+}
+
+static void append(struct dictionary *dictionary, uint32_t number) {
+    buffer_put(&dictionary->list, &number, sizeof number);
+}
+
+static uint32_t add_attribute(struct dictionary *dictionary, const char *key, const char *text,
+                              uint64_t number) {
+    struct attribute attribute = {view_add_name(&dictionary->view, key),
+                                  view_add_name(&dictionary->view, text), number};
+    return add(dictionary, &dictionary->attributes, &attribute, sizeof attribute);
+}
+
+static uint32_t add_location(struct dictionary *dictionary, uint32_t name, const char *library, uint32_t line,
+                             const char *type) {
+    uint32_t file = view_add_name(&dictionary->view, library);
+    struct location location = {add(dictionary, &dictionary->functions, &name, sizeof name),
+                                add(dictionary, &dictionary->mappings, &file, sizeof file), line, 0};
+    if (type && dictionary->dialect->has_frame_types)
+        location.attribute = add_attribute(dictionary, "profile.frame.type", type, 0);
+    return add(dictionary, &dictionary->locations, &location, sizeof location);
+}
+
+static uint32_t location_of(struct dictionary *dictionary, uint32_t number) {
+    uint32_t location = id_map_get(&dictionary->frame_locations, number);
+    if (location) return location;
+    const struct profile *profile = dictionary->view.profile;
+    const struct frame *frame = profile_frame(profile, number);
+    bool is_jvm = frame_is_java(frame->type) || frame_is_class(frame->type);
+    location = add_location(dictionary, view_frame_name(&dictionary->view, number),
+                            is_jvm ? "" : profile_string(profile, frame->owner), frame->line,
+                            is_jvm                        ? "jvm"
+                            : frame->type == FRAME_KERNEL ? "kernel"
+                                                          : "native");
+    dictionary->view.failed |= !location || !id_map_put(&dictionary->frame_locations, number, location);
+    return location;
+}
+
+static uint32_t stack_of(struct dictionary *dictionary, const struct row *row) {
+    const struct view_options *options = &dictionary->options;
+    struct stack stack = profile_stack(dictionary->view.profile, row->key.stack);
+    size_t depth = options->group_count + stack.depth, skipped = MIN(options->skip, depth - (depth > 0));
+    for (size_t i = 0; i < depth - skipped; i++) {
+        size_t level = options->reverse ? skipped + i : depth - 1 - i;
+        if (level >= options->group_count)
+            append(dictionary, location_of(dictionary, stack.frames[level - options->group_count]));
+        else
+            append(dictionary,
+                   add_location(dictionary, view_group_name(&dictionary->view, &options->groups[level], row),
+                                "", 0, NULL));
+    }
+    return add_list(dictionary, &dictionary->stacks);
+}
+
+// Keys must not repeat, so where the user has a label of the same name, this one makes way.
+static void append_own(struct dictionary *dictionary, const struct context *context, const char *key,
+                       const char *text, uint64_t number) {
+    if (!*text && !number) return;
+    char other[32];
+    if (context_label(dictionary->view.profile, context, key)) {
+        snprintf(other, sizeof other, "contrail.%s", key);
+        key = other;
+    }
+    append(dictionary, add_attribute(dictionary, key, text, number));
+}
+
+static uint32_t attribute_set_of(struct dictionary *dictionary, const struct row *row) {
+    const struct profile *profile = dictionary->view.profile;
+    const struct thread *thread = profile_thread(profile, row->key.thread);
+    const struct context *context = profile_context(profile, row->key.context);
+    append_own(dictionary, context, dictionary->dialect->thread_name, profile_string(profile, thread->name),
+               0);
+    append_own(dictionary, context, dictionary->dialect->thread_id, "", thread->id);
+    append_own(dictionary, context, "pool", profile_string(profile, thread->pool), 0);
+    append_own(dictionary, context, "category", category_name(profile->rules, row->key.category), 0);
+    if (row->key.kind == KIND_WALL) append_own(dictionary, context, "state", STATE_NAMES[row->key.state], 0);
+    append_own(dictionary, context, "span_name", profile_string(profile, context->span), 0);
+    if (!dictionary->dialect->has_links) {
+        struct spelled_ids ids = spell_ids(context->trace_hi, context->trace_lo, context->span_id);
+        append_own(dictionary, context, "span_id", ids.span, 0);
+        append_own(dictionary, context, "trace_id", ids.trace, 0);
+    }
+    for (uint32_t i = 0; i < context->label_count; i++)
+        append(dictionary, add_attribute(dictionary, profile_string(profile, context->labels[i].key),
+                                         profile_string(profile, context->labels[i].value), 0));
+    return add_list(dictionary, &dictionary->attribute_sets);
+}
+
+static void add_row(struct dictionary *dictionary, const struct row *row) {
+    const struct context *context = profile_context(dictionary->view.profile, row->key.context);
+    struct link link = {context->trace_hi, context->trace_lo, context->span_id};
+    struct sample sample = {.kind = row->key.kind, .stack = stack_of(dictionary, row)};
+    sample.attribute_set = attribute_set_of(dictionary, row);
+    if (dictionary->dialect->has_links) sample.link = add(dictionary, &dictionary->links, &link, sizeof link);
+    uint32_t number = add(dictionary, &dictionary->samples, &sample, sizeof sample);
+    struct amounts amounts = amounts_of(row);
+    if (number == dictionary->amounts.size / sizeof amounts)
+        buffer_put(&dictionary->amounts, &amounts, sizeof amounts);
+    else if (!dictionary->view.failed)
+        amounts_add((struct amounts *)dictionary->amounts.data + number, &amounts);
+    dictionary->view.failed |= dictionary->amounts.failed;
+}
+
+void dictionary_open(struct dictionary *dictionary, const struct profile *profile,
+                     const struct view_options *options, const struct dialect *dialect) {
+    *dictionary = (struct dictionary){.options = *options, .dialect = dialect};
+    struct naming *naming = &dictionary->options.naming;
+    naming->lines = naming->bci = false;
+    naming->suffixes = SUFFIX_NONE;
+    view_open(&dictionary->view, profile, &dictionary->options);
+    add(dictionary, &dictionary->mappings, &(uint32_t){0}, sizeof(uint32_t));
+    add(dictionary, &dictionary->functions, &(uint32_t){0}, sizeof(uint32_t));
+    add(dictionary, &dictionary->locations, &(struct location){0}, sizeof(struct location));
+    add(dictionary, &dictionary->attributes, &(struct attribute){0}, sizeof(struct attribute));
+    add(dictionary, &dictionary->links, &(struct link){0}, sizeof(struct link));
+    add_list(dictionary, &dictionary->stacks);
+    for (size_t i = 0; i < profile->row_count; i++)
+        if (view_shows(&dictionary->view, &profile->rows[i])) add_row(dictionary, &profile->rows[i]);
+}
+
+int dictionary_close(struct dictionary *dictionary) {
+    struct intern_table *tables[] = {
+        &dictionary->mappings, &dictionary->functions, &dictionary->locations,      &dictionary->attributes,
+        &dictionary->links,    &dictionary->stacks,    &dictionary->attribute_sets, &dictionary->samples};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) intern_free(tables[i]);
+    buffer_free(&dictionary->amounts);
+    id_map_free(&dictionary->frame_locations);
+    buffer_free(&dictionary->list);
+    return view_close(&dictionary->view);
+}
+
+void dictionary_put_list(struct buffer *out, unsigned field, const struct interned *list) {
+    if (!list->size) return;
+    size_t start = protobuf_begin(out, field);
+    for (size_t i = 0; i < list->size / sizeof(uint32_t); i++)
+        protobuf_varint(out, ((const uint32_t *)list->bytes)[i]);
+    protobuf_end(out, start);
+}
+
+bool dictionary_has_weights(const struct dictionary *dictionary, enum kind kind) {
+    return dictionary->view.profile->facts[0].totals[kind].unit != UNIT_SAMPLES;
+}
+
+void dictionary_put_value_type(struct dictionary *dictionary, struct buffer *out, unsigned field,
+                               enum kind kind, bool of_weights) {
+    enum unit unit = of_weights ? dictionary->view.profile->facts[0].totals[kind].unit : UNIT_SAMPLES;
+    size_t start = protobuf_begin(out, field);
+    protobuf_int(
+        out, VALUE_TYPE_TYPE,
+        view_add_name(&dictionary->view, of_weights ? KINDS[kind].weight_type : KINDS[kind].count_type));
+    protobuf_int(out, VALUE_TYPE_UNIT,
+                 view_add_name(&dictionary->view,
+                               unit == UNIT_NANOS || unit == UNIT_BYTES ? unit_name(unit) : "count"));
+    protobuf_end(out, start);
+}

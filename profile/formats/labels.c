@@ -1,0 +1,8 @@
+// The recording's LabelsSnapshot, which the loader has gathered.
+#include "profile/formats/formats.h"
+
+int write_labels(const struct profile *profile, UNUSED const struct view_options *options,
+                 struct output *out) {
+    output_put(out, profile->snapshot.data, profile->snapshot.size);
+    return 0;
+}

@@ -1,0 +1,261 @@
+// A report for the terminal: what was recorded, and for each profile where it went. In a diff, what changed.
+#include "profile/formats/formats.h"
+
+#include "profile/facts.h"
+#include "profile/ranking.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_METHODS = 10,
+    MOST_GROUPS = 8,
+    MOST_LABEL_KEYS = 12,
+    AMOUNT_WIDTH = 12,
+    COUNT_WIDTH = 18,
+    LONGEST_FACT = 200
+};
+
+static void put_fact(struct buffer *out, const char *name, const char *text) {
+    size_t size = strlen(text), shown = MIN(size, LONGEST_FACT);
+    while ((text[shown] & 0xc0) == 0x80) shown--;
+    if (!size) return;
+    buffer_printf(out, "%-10s ", name);
+    put_on_one_line(out, text, shown);
+    buffer_put_text(out, shown < size ? "...\n" : "\n");
+}
+
+static void put_facts(const struct profile *profile, unsigned side, struct buffer *out) {
+    const struct facts *facts = &profile->facts[side];
+    struct buffer text = {0};
+    put_fact(out,
+             profile->side_count == 1 ? "Recording"
+             : side                   ? "After"
+                                      : "Before",
+             profile_string(profile, facts->source));
+    put_fact(out, "Made by", profile_string(profile, facts->producer));
+    put_fact(out, "Program", profile_string(profile, facts->program));
+    if (facts->jvm_name) {
+        // The JDK's version is a sentence that begins with the name.
+        const char *name = profile_string(profile, facts->jvm_name),
+                   *version = profile_string(profile, facts->jvm_version);
+        const char *rest = strstr(version, " for ");
+        if (strncmp(version, name, strlen(name)) != 0) buffer_printf(&text, "%s ", name);
+        buffer_put(&text, version, rest ? (size_t)(rest - version) : strlen(version));
+        if (facts->pid) buffer_printf(&text, ", pid %" PRIu64, facts->pid);
+        put_fact(out, "JVM", buffer_text(&text));
+    }
+    if (facts->chunks) {
+        buffer_put_text(out, "Duration   ");
+        unit_put_amount(out, UNIT_NANOS, facts->duration);
+        buffer_put_text(out, ", from ");
+        put_date(out, facts->start, false);
+        buffer_put_byte(out, '\n');
+    }
+    uint32_t user_event = intern_find(&profile->strings, "profiler.UserEvent", strlen("profiler.UserEvent"));
+    if (id_map_get(&facts->event_counts, user_event)) {
+        buffer_put_text(out, "Events     ");
+        put_grouped(out, id_map_get(&facts->event_counts, user_event));
+        buffer_put_text(out, " of the program's own; -o events prints them\n");
+    }
+    if (!facts->present) {
+        buffer_put_text(out, "Samples    none. It has these events: ");
+        facts_put_event_counts(out, profile, side);
+        buffer_put_byte(out, '\n');
+    }
+    text.size = 0;
+    profile_put_warnings(profile, side, &text);
+    for (const char *line = buffer_text(&text), *end; (end = strchr(line, '\n')); line = end + 1)
+        buffer_printf(out, "Warning    %.*s\n", (int)(end - line), line);
+    out->failed |= text.failed;
+    buffer_free(&text);
+    if (side + 1 < profile->side_count) buffer_put_byte(out, '\n');
+}
+
+static void put_right_aligned(struct buffer *out, struct buffer *text, int width) {
+    buffer_printf(out, "%*s", width, buffer_text(text));
+    text->size = 0;
+}
+
+static void put_row(struct view *view, const struct ranked *row, struct buffer *out) {
+    struct buffer *text = &view->text;
+    int width = view->unit == UNIT_NANOS || view->unit == UNIT_BYTES ? AMOUNT_WIDTH : COUNT_WIDTH;
+    uint64_t before = view_value(view, &row->amounts, 0), after = view_value(view, &row->amounts, 1);
+    bool is_diff = view->profile->side_count > 1;
+    text->size = 0;
+    if (is_diff) buffer_put_byte(text, after > before ? '+' : '-');
+    unit_put_amount(text, view->unit, row->score);
+    put_right_aligned(out, text, width + 2);
+    if (!is_diff) {
+        put_percent(text, before, view_value(view, &view->all, 0), 1);
+        buffer_put_byte(text, '%');
+    } else if (before && after) {
+        buffer_put_byte(text, after > before ? '+' : '-');
+        put_percent(text, row->score, before, 0);
+        buffer_put_byte(text, '%');
+    } else {
+        buffer_put_text(text, after ? "new" : "gone");
+    }
+    put_right_aligned(out, text, 9);
+    buffer_put_text(out, "  ");
+    put_on_one_line(out, view_name(view, row->number)->bytes, view_name(view, row->number)->size);
+    buffer_put_byte(out, '\n');
+}
+
+// Frees the ranking.
+static void put_section(struct view *view, const char *title, struct ranking *ranking, size_t most,
+                        struct buffer *out) {
+    size_t count;
+    const struct ranked *rows = ranking_sort(ranking, view, &count);
+    while (count && !rows[count - 1].score) count--;
+    if (count) {
+        buffer_put_text(out, "\n  ");
+        put_on_one_line(out, title, strlen(title));
+        if (count > most) buffer_printf(out, " (%zu of %zu)", most, count);
+        buffer_put_byte(out, '\n');
+    }
+    for (size_t i = 0; i < MIN(count, most); i++) put_row(view, &rows[i], out);
+    ranking_free(ranking);
+}
+
+// The rows that are shown, as pointers.
+struct shown {
+    const struct row **rows;
+    size_t count;
+};
+
+static void put_leaves(struct view *view, struct shown shown, struct buffer *out) {
+    struct ranking methods = {0}, classes = {0};
+    for (size_t i = 0; i < shown.count; i++) {
+        struct amounts amounts = amounts_of(shown.rows[i]);
+        struct stack stack = profile_stack(view->profile, shown.rows[i]->key.stack);
+        if (stack.depth && frame_is_class(profile_frame(view->profile, stack.frames[stack.depth - 1])->type))
+            ranking_add(&classes, view, view_frame_name(view, stack.frames[--stack.depth]), &amounts);
+        if (stack.depth)
+            ranking_add(&methods, view, view_frame_name(view, stack.frames[stack.depth - 1]), &amounts);
+    }
+    put_section(view, "Methods, without what they call", &methods, MOST_METHODS, out);
+    put_section(view, "Classes", &classes, MOST_GROUPS, out);
+}
+
+static void put_vanished(struct view *view, struct shown shown, struct buffer *out) {
+    struct ranking everywhere = {0}, vanished = {0};
+    struct id_map last_row = {0}; // so that a recursion counts once
+    for (size_t i = 0; i < shown.count; i++) {
+        struct amounts amounts = amounts_of(shown.rows[i]);
+        struct stack stack = profile_stack(view->profile, shown.rows[i]->key.stack);
+        for (uint32_t depth = 0; depth < stack.depth; depth++) {
+            uint32_t name = view_frame_name(view, stack.frames[depth]);
+            if (id_map_get(&last_row, name) != i + 1) ranking_add(&everywhere, view, name, &amounts);
+            view->failed |= !id_map_put(&last_row, name, i + 1);
+        }
+    }
+    size_t count;
+    const struct ranked *all = ranking_sort(&everywhere, view, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!all[i].amounts.count[1]) ranking_add(&vanished, view, all[i].number, &all[i].amounts);
+    put_section(view, "Frames that vanished, with what they called", &vanished, MOST_GROUPS, out);
+    ranking_free(&everywhere);
+    id_map_free(&last_row);
+}
+
+static void put_group(struct view *view, struct shown shown, const char *title, struct group group,
+                      struct buffer *out) {
+    struct ranking ranking = {0};
+    for (size_t i = 0; i < shown.count; i++) {
+        struct amounts amounts = amounts_of(shown.rows[i]);
+        ranking_add(&ranking, view, view_group_name(view, &group, shown.rows[i]), &amounts);
+    }
+    put_section(view, title, &ranking, group.facet == FACET_CATEGORY ? SIZE_MAX : MOST_GROUPS, out);
+}
+
+static void put_contexts(struct view *view, struct shown shown, struct buffer *out) {
+    struct ranking keys = {0};
+    bool has_spans = false;
+    for (size_t i = 0; i < shown.count; i++) {
+        const struct context *context = profile_context(view->profile, shown.rows[i]->key.context);
+        struct amounts amounts = {{shown.rows[i]->count}, {shown.rows[i]->weight}};
+        has_spans |= context->span != 0;
+        for (uint32_t j = 0; j < context->label_count; j++)
+            ranking_add(&keys, view, context->labels[j].key, &amounts);
+    }
+    if (has_spans) put_group(view, shown, "Spans", (struct group){.facet = FACET_SPAN}, out);
+    size_t count;
+    const struct ranked *ranked = ranking_sort(&keys, view, &count);
+    for (size_t i = 0; i < MIN(count, MOST_LABEL_KEYS); i++) {
+        struct buffer title = {0};
+        const char *key = profile_string(view->profile, ranked[i].number);
+        buffer_printf(&title, "Label %s", key);
+        put_group(view, shown, buffer_text(&title), (struct group){FACET_LABEL, key}, out);
+        view->failed |= title.failed;
+        buffer_free(&title);
+    }
+    if (count > MOST_LABEL_KEYS) buffer_printf(out, "\n  And %zu more labels\n", count - MOST_LABEL_KEYS);
+    ranking_free(&keys);
+}
+
+static void put_total(const struct view *view, enum kind kind, struct buffer *out) {
+    const struct facts *facts = &view->profile->facts[0];
+    const struct totals *totals = &facts->totals[kind];
+    uint64_t before = view_value(view, &view->all, 0), after = view_value(view, &view->all, 1);
+    buffer_printf(out, "\n%s [%s]: ", KINDS[kind].title, KINDS[kind].name);
+    if (view->profile->side_count > 1) {
+        put_difference(out, view->profile, view->options, before, after);
+        buffer_put_text(out, ", from ");
+        unit_put_amount(out, view->unit, before);
+        buffer_put_text(out, " to ");
+        unit_put_amount(out, view->unit, after);
+    } else {
+        unit_put_amount(out, view->unit, before);
+        if (kind == KIND_EVENT) buffer_printf(out, " of %s", profile_string(view->profile, facts->event));
+        if (view->unit != UNIT_SAMPLES) {
+            buffer_put_text(out, " in ");
+            unit_put_amount(out, UNIT_SAMPLES, view->all.count[0]);
+        }
+        if (totals->interval && !totals->interval_varies) {
+            buffer_put_text(out, ", one for every ");
+            unit_put_amount(out, totals->unit, totals->interval);
+        }
+    }
+    buffer_put_byte(out, '\n');
+}
+
+static int put_kind(const struct profile *profile, struct view_options options, enum kind kind,
+                    struct buffer *out) {
+    options.kinds = KIND_BIT(kind);
+    options.naming.dot = true;
+    options.naming.suffixes = SUFFIX_NONE;
+    struct view view;
+    struct buffer rows = {0};
+    view_open(&view, profile, &options);
+    for (const struct row *row = profile->rows; row < profile->rows + profile->row_count; row++) {
+        if (!view_shows(&view, row)) continue;
+        struct amounts amounts = amounts_of(row);
+        amounts_add(&view.all, &amounts);
+        buffer_put(&rows, &row, sizeof(const struct row *));
+    }
+    view.failed |= rows.failed;
+    struct shown shown = {(const struct row **)rows.data, rows.size / sizeof(const struct row *)};
+    if (shown.count) put_total(&view, kind, out);
+    put_leaves(&view, shown, out);
+    if (profile->side_count > 1) put_vanished(&view, shown, out);
+    put_group(&view, shown, "Categories", (struct group){.facet = FACET_CATEGORY}, out);
+    if (kind != KIND_COLLAPSED) put_group(&view, shown, "Pools", (struct group){.facet = FACET_POOL}, out);
+    static const char *const ON_REQUEST[FACET_LABEL + 1] = {
+        [FACET_THREAD] = "Threads", [FACET_STATE] = "States", [FACET_TRACE] = "Traces"};
+    for (size_t i = 0; i < options.group_count; i++)
+        if (ON_REQUEST[options.groups[i].facet])
+            put_group(&view, shown, ON_REQUEST[options.groups[i].facet], options.groups[i], out);
+    put_contexts(&view, shown, out);
+    buffer_free(&rows);
+    return view_close(&view);
+}
+
+int write_summary(const struct profile *profile, const struct view_options *options, struct output *out) {
+    for (unsigned side = 0; side < profile->side_count; side++) put_facts(profile, side, &out->buffer);
+    int status = 0;
+    for (unsigned kinds = options->kinds; kinds && !status; kinds &= kinds - 1)
+        status = put_kind(profile, *options, first_kind(kinds), &out->buffer);
+    if (profile->facts[0].java_only || profile->facts[1].java_only)
+        buffer_printf(&out->buffer, "\n%s\n", JAVA_ONLY_NOTE);
+    return status;
+}
