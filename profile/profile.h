@@ -108,7 +108,8 @@ struct facts {
     uint32_t producer; // "async-profiler 4.5"
     uint32_t program;  // the main class or jar, and its arguments
     uint32_t jvm_name, jvm_version, os, service;
-    uint32_t event; // what KIND_EVENT counts, such as "cache-misses"
+    uint32_t event;      // what KIND_EVENT counts, such as "cache-misses"
+    uint32_t conditions; // what a sample had to meet to be loaded: "pool=http-*, state=sleeping"
     uint64_t pid;
     int64_t start, end; // nanoseconds since 1970; 0 for collapsed text
     int64_t duration;   // the time that was recorded, without gaps, and within --from and --to

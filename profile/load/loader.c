@@ -48,6 +48,7 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
     loader->wants_contexts = profile->keep & of_contexts;
     for (size_t i = 0; i < options->condition_count; i++)
         loader->wants_contexts |= (facet_needs(options->conditions[i].facet) & of_contexts) != 0;
+    note_conditions(loader);
     return loader;
 }
 

@@ -150,6 +150,8 @@ resolved resolve_context(struct loader *loader, const struct jfr_record *event,
 
 // conditions.c
 
+void note_conditions(struct loader *loader);
+
 // Whether the conditions on one facet hold. `value_of` gives what the sample has for a key, or "".
 bool conditions_hold(const struct loader *loader, enum facet facet,
                      const char *(*value_of)(const void *, const char *), const void *sample);
