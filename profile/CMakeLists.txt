@@ -5,3 +5,4 @@ contrail_room(profile
     formats/collapsed.c formats/dictionary.c formats/events.c formats/formats.c formats/labels.c
     formats/otlp.c formats/pprof.c formats/summary.c formats/text.c
     USES jfr base)
+add_subdirectory(viewer)

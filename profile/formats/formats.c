@@ -6,10 +6,18 @@ enum {
     EXPORTED = KEEP_THREADS | KEEP_POOLS | KEEP_STATES | KEEP_CATEGORIES | KEEP_LABELS | KEEP_SPANS |
                KEEP_TRACE_IDS | KEEP_LINES,
     EXPORT = FORMAT_EVERY_KIND | FORMAT_WEIGHS | FORMAT_BINARY,
+    PAGE_KEEPS = KEEP_THREADS | KEEP_POOLS | KEEP_STATES | KEEP_CATEGORIES | KEEP_LABELS | KEEP_SPANS |
+                 KEEP_TIME | KEEP_USER_EVENTS | KEEP_WITHIN_BUDGET,
+    PAGE_TRAITS = FORMAT_OPENS_ON_KIND | FORMAT_GRAPH,
 };
 
 // A name or an extension may stand in several rows; the first is the usual one.
 const struct format FORMATS[] = {
+    {"html", ".html", write_html, PAGE_KEEPS, PAGE_TRAITS | FORMAT_DIFF},
+    {"html", ".htm", write_html, PAGE_KEEPS, PAGE_TRAITS | FORMAT_DIFF},
+    {"flamegraph", ".html", write_html, PAGE_KEEPS, PAGE_TRAITS | FORMAT_DIFF},
+    {"tree", ".html", write_html_tree, PAGE_KEEPS, PAGE_TRAITS | FORMAT_DIFF},
+    {"heatmap", ".html", write_html_heatmap, PAGE_KEEPS, PAGE_TRAITS},
     {"collapsed", ".collapsed", write_collapsed, 0, FORMAT_DIFF},
     {"collapsed", ".folded", write_collapsed, 0, FORMAT_DIFF},
     {"collapsed", ".txt", write_collapsed, 0, FORMAT_DIFF},

@@ -1,0 +1,306 @@
+// The page: profile/viewer, then the profile as tables of numbers, then one JSON object that describes them.
+#include "profile/formats/formats.h"
+
+#include "base/clock.h"
+#include "base/utf8.h"
+#include "profile/formats/html_page.h"
+
+#include <inttypes.h>
+
+extern const unsigned char viewer_page[]; // from profile/viewer/embed.cmake, with a NUL after it
+
+enum {
+    LONGEST_SHARED_PREFIX = '~' - ' ',
+    LONGEST_MARK_TEXT = 200,
+};
+
+static const char *const FACET_KEYS[] = {
+    [FACET_CATEGORY] = "category", [FACET_POOL] = "pool", [FACET_THREAD] = "thread",
+    [FACET_STATE] = "state",       [FACET_SPAN] = "span", [FACET_TRACE] = "trace_id",
+    [FACET_LABEL] = "label:",
+};
+
+// colours.js knows these names.
+static const char *const TYPE_NAMES[FRAME_TYPES] = {
+    [FRAME_INTERPRETED] = "Interpreted",
+    [FRAME_C1] = "C1",
+    [FRAME_C2] = "C2",
+    [FRAME_INLINED] = "Inlined",
+    [FRAME_COMPILED] = "Compiled",
+    [FRAME_AOT] = "AOT",
+    [FRAME_JAVA_NATIVE] = "Native method",
+    [FRAME_JAVA] = "Java",
+    [FRAME_NATIVE] = "Native",
+    [FRAME_CPP] = "C++",
+    [FRAME_KERNEL] = "Kernel",
+    [FRAME_CLASS] = "Class",
+    [FRAME_CLASS_OUTSIDE_TLAB] = "Class, outside a TLAB",
+};
+
+// The inside of a JSON string. With no '<' in it, it cannot end the element that holds it.
+static void put_escaped(struct buffer *json, const char *text, size_t size) {
+    for (const uint8_t *at = (const uint8_t *)text; size--; at++) {
+        if (*at < ' ' || *at == '<' || *at == '"' || *at == '\\')
+            buffer_printf(json, "\\u%04x", *at);
+        else
+            buffer_put_byte(json, *at);
+    }
+}
+
+// Every member and item is written with a comma after it, which end_with takes back from the last.
+static void end_with(struct buffer *json, char bracket) {
+    if (json->size && json->data[json->size - 1] == ',') json->size--;
+    buffer_printf(json, "%c,", bracket);
+}
+
+static void put_item(struct buffer *json, const char *text) {
+    buffer_put_byte(json, '"');
+    put_escaped(json, text, strlen(text));
+    buffer_put_text(json, "\",");
+}
+
+static void put_member(struct buffer *json, const char *name, const char *text) {
+    buffer_printf(json, "\"%s\":", name);
+    put_item(json, text);
+}
+
+static void put_flag(struct buffer *json, const char *name, bool value) {
+    buffer_printf(json, "\"%s\":%s,", name, value ? "true" : "false");
+}
+
+static void put_for_address(struct buffer *json, const char *text) {
+    for (; *text; text++) buffer_printf(json, "%%%02x", (uint8_t)*text);
+}
+
+// A recording with no sample still gives a page, which says so.
+static enum kind opening_kind(const struct view *view) {
+    unsigned loaded = profile_kinds(view->profile), wanted = view->options->kinds & loaded;
+    return wanted ? first_kind(wanted) : loaded ? first_kind(loaded) : KIND_COLLAPSED;
+}
+
+static void put_first_view(struct buffer *json, const struct view *view, bool heatmap) {
+    const struct view_options *options = view->options;
+    const char *shape = options->tree ? "tree" : options->reverse != options->inverted ? "icicle" : "flame";
+    buffer_printf(json, "\"view\":\"profile=%s&view=%s%s%s", KINDS[opening_kind(view)].name, shape,
+                  options->reverse ? "&reversed" : "", heatmap ? "&heatmap" : "");
+    for (size_t i = options->skip; i < options->group_count; i++) {
+        buffer_printf(json, "&group=%s", FACET_KEYS[options->groups[i].facet]);
+        if (options->groups[i].facet == FACET_LABEL) put_for_address(json, options->groups[i].key);
+    }
+    buffer_put_text(json, "&search=");
+    put_for_address(json, options->highlight ? options->highlight : "");
+    buffer_put_text(json, "\",");
+}
+
+// In a diff the later side comes first, so that the page finds the main figure in the same place either way.
+static void put_recordings(struct buffer *json, const struct profile *profile) {
+    buffer_put_text(json, "\"recordings\":[");
+    for (unsigned side = profile->side_count; side--;) {
+        const struct facts *facts = &profile->facts[side];
+        struct buffer warnings = {0};
+        profile_put_warnings(profile, side, &warnings);
+        buffer_printf(json, "{\"start\":%" PRId64 ",\"duration\":%" PRId64 ",", facts->start / NS_PER_MS,
+                      facts->duration);
+        put_member(json, "name", basename(profile_string(profile, facts->source)));
+        put_member(json, "program", profile_string(profile, facts->program));
+        put_member(json, "jvmName", profile_string(profile, facts->jvm_name));
+        put_member(json, "jvmVersion", profile_string(profile, facts->jvm_version));
+        put_member(json, "conditions", profile_string(profile, facts->conditions));
+        put_member(json, "warnings", buffer_text(&warnings));
+        json->failed |= warnings.failed;
+        buffer_free(&warnings);
+        end_with(json, '}');
+    }
+    end_with(json, ']');
+}
+
+static void put_profile(struct buffer *json, const struct page *page, unsigned kinds, struct output *out) {
+    enum kind kind = first_kind(kinds);
+    const struct profile *profile = page->view.profile;
+    const char *event = kind == KIND_EVENT ? profile_string(profile, profile->facts[0].event) : "";
+    enum unit unit = profile_unit(profile, kinds);
+    struct amounts total = {0};
+    unsigned types = page_put_series(page, kinds, &total, out);
+
+    buffer_printf(json, "{\"types\":%u,", types);
+    put_member(json, "id", KINDS[kind].name);
+    put_member(json, "title", *event ? event : KINDS[kind].title);
+    put_member(json, "noun", KINDS[kind].noun);
+    put_member(json, "unit", unit == UNIT_NANOS ? "ns" : unit_name(unit));
+    buffer_put_text(json, "\"total\":[");
+    for (unsigned side = profile->side_count; side--;)
+        buffer_printf(json, "%" PRIu64 ",%" PRIu64 ",", total.weight[side], total.count[side]);
+    end_with(json, ']');
+    buffer_put_text(json, "\"intervals\":[");
+    for (unsigned side = profile->side_count; side--;) {
+        const struct totals *totals = &profile->facts[side].totals[kind];
+        buffer_printf(json, "{\"size\":%" PRIu64 ",", unit == UNIT_SAMPLES ? 0 : totals->interval);
+        put_flag(json, "varies", totals->interval_varies);
+        end_with(json, '}');
+    }
+    end_with(json, ']');
+    end_with(json, '}');
+}
+
+static void put_profiles(struct buffer *json, const struct page *page, struct output *out) {
+    const struct profile *profile = page->view.profile;
+    unsigned kinds = profile_kinds(profile), text = kinds & KIND_BIT(KIND_COLLAPSED),
+             first = opening_kind(&page->view);
+    // A profile that one side of a diff lacks was not recorded there, and is no saving.
+    if (profile->side_count > 1) kinds &= profile->facts[0].present & profile->facts[1].present;
+    buffer_put_text(json, "\"profiles\":[");
+    // As in other outputs, collapsed text counts towards the profile that was asked for.
+    for (kinds = (kinds & ~text) | KIND_BIT(first); kinds; kinds &= kinds - 1)
+        put_profile(json, page, KIND_BIT(first_kind(kinds)) | (first_kind(kinds) == first ? text : 0), out);
+    end_with(json, ']');
+}
+
+// A name's first character tells how many it shares with the name before. Those are ASCII, which JavaScript
+// counts as C does.
+static void put_names(struct buffer *json, const struct page *page) {
+    const uint32_t *names = (const uint32_t *)page->names.data;
+    const char *previous = "";
+    buffer_put_text(json, "\"names\":[");
+    for (size_t i = 0; i < page->names.size / sizeof *names; i++) {
+        const char *name = view_name(&page->view, names[i])->bytes;
+        size_t shared = 0;
+        while (shared < LONGEST_SHARED_PREFIX && (int8_t)name[shared] > 0 && name[shared] == previous[shared])
+            shared++;
+        buffer_put_byte(json, '"');
+        put_escaped(json, &(char){(char)(' ' + shared)}, 1);
+        put_escaped(json, name + shared, strlen(name + shared));
+        buffer_put_text(json, "\",");
+        previous = name;
+    }
+    end_with(json, ']');
+
+    buffer_put_text(json, "\"frameTypes\":[");
+    for (unsigned type = 0; type < FRAME_TYPES; type++) put_item(json, TYPE_NAMES[type]);
+    end_with(json, ']');
+}
+
+static void put_dimension(struct buffer *json, struct page *page, struct group group, unsigned index,
+                          struct output *out) {
+    struct intern_table values = {0};
+    page_put_dimension(page, &group, index, &values, out);
+    buffer_printf(json, "{\"key\":\"%s", FACET_KEYS[group.facet]);
+    if (group.key) put_escaped(json, group.key, strlen(group.key));
+    buffer_put_text(json, "\",\"values\":[");
+    for (uint32_t value = 0; value < values.count; value++) put_item(json, values.items[value].bytes);
+    end_with(json, ']');
+    end_with(json, '}');
+    intern_free(&values);
+}
+
+static void put_dimensions(struct buffer *json, struct page *page, struct output *out) {
+    const struct profile *profile = page->view.profile;
+    struct id_map label_keys = {0};
+    unsigned count = 0;
+    buffer_printf(json, "\"tagSetCount\":%" PRIu32 ",\"dimensions\":[", page->tag_sets.count);
+    for (enum facet facet = 0; facet < FACET_LABEL; facet++)
+        if (profile->keep & facet_needs(facet))
+            put_dimension(json, page, (struct group){facet, NULL}, count++, out);
+    for (uint32_t number = 0; number < profile->contexts.count; number++) {
+        const struct context *context = profile_context(profile, number);
+        for (const struct label *label = context->labels; label < context->labels + context->label_count;
+             label++) {
+            if (id_map_get(&label_keys, label->key)) continue;
+            page->view.failed |= !id_map_put(&label_keys, label->key, 1);
+            put_dimension(json, page, (struct group){FACET_LABEL, profile_string(profile, label->key)},
+                          count++, out);
+        }
+    }
+    end_with(json, ']');
+    id_map_free(&label_keys);
+}
+
+// The start of a payload that is text, or else its size.
+static void put_payload(struct buffer *json, const struct user_event *event) {
+    const char *text = event->payload;
+    size_t size = MIN(event->payload_size, LONGEST_MARK_TEXT);
+    if (size && (memchr(text, 0, size) || !utf8_is_valid(text, event->payload_size))) {
+        buffer_printf(json, "\"%" PRIu32 " bytes that are not text\",", event->payload_size);
+        return;
+    }
+    while (size < event->payload_size && (text[size] & 0xc0) == 0x80) size--;
+    buffer_put_byte(json, '"');
+    put_escaped(json, text, size);
+    buffer_put_text(json, size < event->payload_size ? "…\"," : "\",");
+}
+
+// The profile keeps only so many events. The page tells that from `eventCount`.
+static void put_marks(struct buffer *json, const struct page *page) {
+    const struct profile *profile = page->view.profile;
+    int64_t start = profile->time_origin + page->first_moment * profile->time_step;
+    size_t count;
+    const struct user_event *events = profile_user_events(profile, &count);
+    buffer_printf(json, "\"eventCount\":%" PRIu64 ",\"marks\":[",
+                  page->tick_count ? profile->facts[0].user_events : 0);
+    for (size_t i = 0; page->tick_count && i < count; i++) {
+        const struct user_event *event = &events[i];
+        buffer_printf(json, "[%" PRId64 "e-3,", (event->time - start) / NS_PER_US);
+        put_item(json, profile_string(profile, event->type));
+        put_item(json, profile_string(profile, profile_thread(profile, event->thread)->name));
+        put_payload(json, event);
+        end_with(json, ']');
+    }
+    end_with(json, ']');
+}
+
+static void put_about(struct buffer *json, struct page *page, bool heatmap, struct output *out) {
+    const struct profile *profile = page->view.profile;
+    const struct view_options *options = page->view.options;
+    // Not with %f, whose point follows the locale of the program that the agent runs in.
+    buffer_printf(json, "{\"minWidth\":%" PRIu64 "e-8,\"tick\":%" PRId64 ",\"tickCount\":%" PRIu64 ",",
+                  (uint64_t)(MIN(MAX(options->minwidth, 0), 100) * 1e6), profile->time_step,
+                  page->tick_count);
+    buffer_printf(json, "\"fewestSamples\":%" PRIu64 ",", (uint64_t)MIN(MAX(options->grain, 0), 1e15));
+    put_flag(json, "perSecond",
+             options->per_second && profile->facts[0].duration && profile->facts[1].duration);
+    put_flag(json, "someStacks", options->include.matches || options->exclude.matches);
+    put_member(json, "version", CONTRAIL_VERSION);
+    put_member(json, "title", options->title ? options->title : "");
+    put_first_view(json, &page->view, heatmap);
+    put_recordings(json, profile);
+    put_profiles(json, page, out);
+    put_names(json, page);
+    put_dimensions(json, page, out);
+    put_marks(json, page);
+    end_with(json, '}');
+}
+
+static int write_page(const struct profile *profile, struct view_options options, bool heatmap,
+                      struct output *out) {
+    struct page page;
+    struct buffer json = {0};
+    options.naming.suffixes = SUFFIX_NONE; // a frame's type is its colour
+    page_open(&page, profile, &options);
+    if (!page.view.failed) {
+        output_put(out, viewer_page, strlen((const char *)viewer_page));
+        page_put_stacks(&page, out);
+        put_about(&json, &page, heatmap, out);
+        page.view.failed |= json.failed;
+    }
+    if (!page.view.failed) {
+        buffer_put_text(&out->buffer, "<script type=\"application/json\" id=\"about\">");
+        output_put(out, json.data, json.size - strlen(","));
+        buffer_put_text(&out->buffer, "</script>\n</body>\n</html>\n");
+    }
+    buffer_free(&json);
+    return page_close(&page);
+}
+
+int write_html(const struct profile *profile, const struct view_options *options, struct output *out) {
+    return write_page(profile, *options, false, out);
+}
+
+int write_html_heatmap(const struct profile *profile, const struct view_options *options,
+                       struct output *out) {
+    return write_page(profile, *options, true, out);
+}
+
+int write_html_tree(const struct profile *profile, const struct view_options *options, struct output *out) {
+    struct view_options as_tree = *options;
+    as_tree.tree = true;
+    return write_page(profile, as_tree, false, out);
+}

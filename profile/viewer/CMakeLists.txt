@@ -1,0 +1,11 @@
+# The page's sources become one array of bytes, `viewer_page`. A module comes after those that it imports.
+set(modules dom data state units colours selection search calltree tooltip cells list flame tree methods charts
+    timeline header controls footer main)
+list(TRANSFORM modules APPEND .js)
+
+add_custom_command(OUTPUT page.c
+    COMMAND ${CMAKE_COMMAND} "-DMODULES=${modules}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/page.c -P embed.cmake
+    DEPENDS embed.cmake page.html page.css ${modules}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_library(contrail_viewer OBJECT page.c)
+target_sources(contrail_profile PRIVATE ../formats/html.c ../formats/html_tables.c $<TARGET_OBJECTS:contrail_viewer>)

@@ -1,0 +1,155 @@
+// Two drawings of weight over time, bars and a heat map, behind one interface.
+import {categoryColour, heatColour} from './colours.js';
+import {about, dimensionOf, seriesOf} from './data.js';
+import {fillSharp, themeColour} from './dom.js';
+import {passingTagSets} from './selection.js';
+import {offsetText, roundQuantity, weightText} from './units.js';
+
+/** @typedef {import('./state.js').Ticks} Ticks */
+
+/**
+ * Bin b begins at tick origin + b * step. The weight of its category c is weights[b * categories + c].
+ * @typedef {{origin: number, step: number, count: number}} Bins
+ * @typedef {{weights: Float64Array, totals: Float64Array, counts: Float64Array, peak: number}} Histogram
+ */
+
+/**
+ * @typedef {object} Chart
+ * @property {number} height
+ * @property {Bins} bins
+ * @property {(tick: number) => number} xOf
+ * @property {(x: number, y: number) => Ticks} ticksAt the smallest range that can be selected there
+ * @property {(range: Ticks) => number[][]} areaOf rectangles, as left, top, right and bottom
+ * @property {(context: CanvasRenderingContext2D, histogram: Histogram) => void} draw
+ */
+
+/** The strip above a chart, which holds the marks. */
+export const MARKS_HEIGHT = about.marks.length ? 12 : 2;
+const AXIS_HEIGHT = 18;
+
+/** In milliseconds. */
+const ROUND_TIMES = [10, 20, 50, 100, 200, 500,
+    ...[1, 2, 5, 10, 20, 30].map(seconds => seconds * 1000),
+    ...[1, 2, 5, 10, 20, 30, 60, 120, 360, 720, 1440].map(minutes => minutes * 60000)];
+
+/** The shortest round time that is at least so long. Both are in ticks. @param {number} ticks */
+const roundTime = ticks => ROUND_TIMES.map(ms => ms * 1e6 / about.tick).find(step => step >= ticks) ?? ticks;
+
+/** Bins must be whole ticks, or some would hold more than others. @param {number} ticks */
+const roundStep = ticks => Number.isInteger(roundTime(ticks)) ? roundTime(ticks) : Math.ceil(ticks);
+
+/** @param {number} value @param {number} low @param {number} high */
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+
+/** @param {import('./data.js').Profile} profile @param {import('./state.js').Filter[]} filters @param {Bins} bins */
+export function histogramOf(profile, filters, {origin, step, count}) {
+    const series = seriesOf(profile), passing = passingTagSets(filters), {values, column} = dimensionOf('category');
+    const weights = new Float64Array(count * values.length), totals = new Float64Array(count);
+    const counts = new Float64Array(count);
+    for (let each = 0; each < series.count; each++) {
+        if (!passing[series.tagSets[each]]) continue;
+        const category = column[series.tagSets[each]];
+        for (let point = series.starts[each]; point < series.starts[each + 1]; point++) {
+            const bin = Math.floor((series.ticks[point] - origin) / step);
+            if (bin < 0 || bin >= count) continue;
+            weights[bin * values.length + category] += series.weights[point];
+            totals[bin] += series.weights[point];
+            counts[bin] += series.counts[point];
+        }
+    }
+    return {weights, totals, counts, peak: totals.reduce((a, b) => Math.max(a, b), 0)};
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Chart} chart @param {Ticks} window @param {number} width
+ * @param {number} least step
+ */
+function drawAxis(context, {xOf, height}, [first, end], width, least) {
+    const step = roundTime(Math.max(least, (end - first) * 90 / width)), top = height - AXIS_HEIGHT;
+    context.fillStyle = themeColour('rule');
+    fillSharp(context, 0, top, width, top + 1);
+    context.fillStyle = themeColour('quiet');
+    for (let tick = Math.ceil(first / step) * step; tick < end; tick += step) {
+        const x = xOf(tick), label = offsetText(tick);
+        fillSharp(context, x, top, x + 1, top + 5);
+        if (x + 4 + context.measureText(label).width < width) context.fillText(label, x + 4, top + 11);
+    }
+}
+
+/** @param {Bins} bins @param {Histogram} histogram */
+export const scaleText = ({step}, {peak}) => `peak ${weightText(peak)} in ${roundQuantity(step * about.tick, 'ns')}`;
+
+/** @param {Ticks} window @param {number} width @param {number} shortest ticks in a bin @returns {Chart} */
+export function barChart(window, width, shortest) {
+    const [first, end] = window, ticksPerPixel = (end - first) / width, bottom = MARKS_HEIGHT + 56;
+    const step = roundStep(Math.max(shortest, 3.5 * ticksPerPixel)), grain = roundStep(ticksPerPixel);
+    const origin = Math.floor(first / step) * step, count = Math.ceil((end - origin) / step);
+    const xOf = (/** @type {number} */ tick) => (tick - first) / ticksPerPixel;
+    return {
+        height: bottom + AXIS_HEIGHT,
+        bins: {origin, step, count},
+        xOf,
+        ticksAt(x) {
+            const tick = Math.floor(clamp(first + x * ticksPerPixel, first, end - 1) / grain) * grain;
+            return [tick, tick + grain];
+        },
+        areaOf: ([from, to]) => [[xOf(from), 0, xOf(to), bottom]],
+        draw(context, {weights, peak}) {
+            const colours = dimensionOf('category').values.map(categoryColour), scale = (bottom - MARKS_HEIGHT) / peak;
+            const gap = step / ticksPerPixel >= 5 ? 1 : 0;
+            for (let bin = 0; bin < count; bin++) {
+                const left = xOf(origin + bin * step), right = xOf(origin + (bin + 1) * step) - gap;
+                let y = bottom;
+                colours.forEach((colour, category) => {
+                    const size = weights[bin * colours.length + category] * scale;
+                    if (!size) return;
+                    context.fillStyle = colour;
+                    fillSharp(context, left, Math.min(y - size, bottom - 1), right, y);
+                    y -= size;
+                });
+            }
+            drawAxis(context, this, window, width, 1);
+        },
+    };
+}
+
+/**
+ * Time runs up each column, and then on to the next.
+ * @param {Ticks} window @param {number} width @param {number} shortest ticks in a cell @returns {Chart}
+ */
+export function heatMap(window, width, shortest) {
+    const [first, end] = window, bottom = MARKS_HEIGHT + 150;
+    const leastColumn = roundTime(Math.max(10 * shortest, (end - first) * 10 / width));
+    const step = roundStep(Math.max(shortest, leastColumn / 25)), columnTicks = step * Math.ceil(leastColumn / step);
+    const origin = Math.floor(first / columnTicks) * columnTicks, columns = Math.ceil((end - origin) / columnTicks);
+    const rows = columnTicks / step, cellWidth = width / columns, cellHeight = (bottom - MARKS_HEIGHT) / rows;
+    const xOf = (/** @type {number} */ tick) => (tick - origin) / columnTicks * cellWidth;
+    /** @param {number} column @param {number} low @param {number} high rows */
+    const area = (column, low, high) =>
+        [column * cellWidth, bottom - high * cellHeight, (column + 1) * cellWidth, bottom - low * cellHeight];
+    return {
+        height: bottom + AXIS_HEIGHT,
+        bins: {origin, step, count: columns * rows},
+        xOf,
+        ticksAt(x, y) {
+            const column = clamp(Math.floor(x / cellWidth), 0, columns - 1);
+            const row = clamp(Math.floor((bottom - y) / cellHeight), 0, rows - 1);
+            const tick = origin + column * columnTicks + row * step;
+            const last = Math.floor((about.tickCount - 1) / step) * step;
+            return [Math.min(tick, last), Math.min(tick, last) + step];
+        },
+        areaOf: ([from, to]) => Array.from({length: columns}, (_, column) => {
+            const [low, high] = [from, to].map(tick => clamp((tick - origin) / step - column * rows, 0, rows));
+            return low < high ? [area(column, low, high)] : [];
+        }).flat(),
+        draw(context, {totals, peak}) {
+            totals.forEach((total, bin) => {
+                if (!total) return;
+                const [left, top, right, low] = area(Math.floor(bin / rows), bin % rows, bin % rows + 1);
+                context.fillStyle = heatColour(total / peak);
+                fillSharp(context, left, top, right - (cellWidth >= 8 ? 1 : 0), low);
+            });
+            drawAxis(context, this, [origin, origin + columns * columnTicks], width, columnTicks);
+        },
+    };
+}

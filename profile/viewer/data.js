@@ -1,0 +1,179 @@
+// Reads what profile/formats/html.c put into the page. docs/viewer.md describes the encoding.
+import {byId} from './dom.js';
+
+/**
+ * @typedef {object} Recording
+ * @property {string} name of the file
+ * @property {string} program
+ * @property {string} jvmName
+ * @property {string} jvmVersion
+ * @property {number} start in milliseconds since 1970, or 0 if unknown
+ * @property {number} duration in nanoseconds, or 0 if unknown
+ * @property {string} conditions that its samples had to meet to be in the page at all
+ * @property {string} warnings one on each line
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} id
+ * @property {string} title
+ * @property {string} noun what was measured, as in "1.5 s less CPU"
+ * @property {string} unit "ns", "bytes", or a plural noun such as "samples"
+ * @property {{size: number, varies: boolean}[]} intervals of each recording; the size is in the unit, or 0
+ * @property {number} types a bit for each frame type that it has
+ * @property {number[]} total an amount
+ */
+
+/** @typedef {[ms: number, type: string, thread: string, text: string]} Mark */
+
+/**
+ * @typedef {object} About
+ * @property {string} title
+ * @property {string} version
+ * @property {string} view the first view, in the form of the address
+ * @property {number} minWidth frames below this share of the total are not drawn
+ * @property {number} fewestSamples nor are those with fewer samples than this
+ * @property {Recording[]} recordings one, or in a diff the later and then the earlier
+ * @property {boolean} someStacks whether stacks were left out for their frames
+ * @property {boolean} perSecond whether a diff divides each side by its duration
+ * @property {Profile[]} profiles
+ * @property {number} tick the step of time, in nanoseconds
+ * @property {number} tickCount 0 if samples have no times
+ * @property {number} eventCount all user events, even those that have no mark
+ * @property {Mark[]} marks
+ * @property {string[]} frameTypes
+ * @property {string[]} names
+ * @property {number} tagSetCount
+ * @property {{key: string, values: string[]}[]} dimensions
+ */
+
+/**
+ * Something to group or filter by. Value 0 is empty: the sample has none.
+ * @typedef {{key: string, values: string[], column: Int32Array}} Dimension
+ */
+
+/** @type {About} */
+export const about = JSON.parse(byId('about').textContent);
+
+export const isDiff = about.recordings.length === 2;
+export const {tickCount, tagSetCount} = about;
+
+/** An amount is a weight in the profile's unit and a count of samples, for each recording. */
+export const LANES = 2 * about.recordings.length;
+
+/** A frame is the index of its name, shifted left by this, plus the index of its type. */
+export const TYPE_BITS = 4;
+
+/** Reads numbers of five bits a character, low bits first. */
+class NumberReader {
+    /** @param {string} id of the element that holds them */
+    constructor(id) {
+        this.text = byId(id).textContent;
+        this.at = 0;
+    }
+
+    next() {
+        let digit = this.text.charCodeAt(this.at++) - 63, value = digit & 31;
+        for (let scale = 32; digit >= 32; scale *= 32) {
+            digit = this.text.charCodeAt(this.at++) - 63;
+            value += (digit & 31) * scale;
+        }
+        return value;
+    }
+}
+
+function readNames() {
+    let name = '';
+    return about.names.map(entry => name = name.slice(0, entry.charCodeAt(0) - 32) + entry.slice(1));
+}
+
+function readStacks() {
+    const reader = new NumberReader('stacks'), count = reader.next();
+    const starts = new Int32Array(count + 1), all = new Int32Array(reader.next()), typeMask = (1 << TYPE_BITS) - 1;
+    for (let stack = 0, previous = 0, at = 0; stack < count; stack++) {
+        const start = at;
+        for (let shared = reader.next(); shared > 0; shared--) all[at++] = all[previous++];
+        for (let retyped = reader.next(), place = start; retyped > 0; retyped--) {
+            const entry = reader.next();
+            place += entry >> TYPE_BITS;
+            all[place] = all[place] & ~typeMask | entry & typeMask;
+        }
+        for (let added = reader.next(), name = at > start ? all[at - 1] >> TYPE_BITS : 0; added > 0; added--) {
+            const entry = reader.next(), zigzag = entry >> TYPE_BITS;
+            name += zigzag >> 1 ^ -(zigzag & 1);
+            all[at++] = name << TYPE_BITS | entry & typeMask;
+        }
+        previous = start;
+        starts[stack + 1] = at;
+    }
+    return {stackCount: count, stackStarts: starts, frames: all};
+}
+
+/** Sorted. */
+export const names = readNames();
+
+/** Stack s is frames[stackStarts[s]] up to the next stack's start, root first. Stacks are sorted by names. */
+export const {stackCount, stackStarts, frames} = readStacks();
+
+/** @type {Map<string, Dimension>} */
+const dimensionsRead = new Map();
+
+/** A key that the recording lacks gives a dimension in which no sample has a value. @param {string} key */
+export function dimensionOf(key) {
+    let dimension = dimensionsRead.get(key);
+    if (dimension) return dimension;
+    const index = about.dimensions.findIndex(each => each.key === key);
+    dimension = {key, values: about.dimensions[index]?.values ?? [''], column: new Int32Array(tagSetCount)};
+    if (index >= 0) {
+        const reader = new NumberReader(`dimension-${index}`);
+        for (let set = 0; set < tagSetCount;) {
+            const value = dimension.column[set] = reader.next();
+            set += value ? 1 : reader.next();
+        }
+    }
+    dimensionsRead.set(key, dimension);
+    return dimension;
+}
+
+/** The keys that are worth offering: those with a value, but not `state` where all samples are running. */
+export const dimensionKeys =
+    about.dimensions.filter(({key, values}) => values.length > (key === 'state' ? 2 : 1)).map(({key}) => key);
+
+/** @param {string} key */
+export const dimensionLabel = key => key.replace(/^label:/, '');
+
+/** @param {Dimension} dimension @param {number} value */
+export const valueLabel = ({key, values}, value) => values[value] || `no ${dimensionLabel(key)}`;
+
+/**
+ * A series is the samples of one stack and one tag set; series are sorted by stack. Its points, from starts[s]
+ * up to the next series' start, each sum its samples in one tick.
+ * @param {Profile} profile
+ */
+function readSeries(profile) {
+    const reader = new NumberReader(`profile-${profile.id}`);
+    const count = reader.next(), points = reader.next(), usualWeight = reader.next();
+    const stacks = new Int32Array(count), tagSets = new Int32Array(count), starts = new Int32Array(count + 1);
+    const ticks = new Uint32Array(points), weights = new Float64Array(points), counts = new Float64Array(points);
+    const amounts = new Float64Array(count * LANES), sides = LANES / 2;
+    for (let each = 0, point = 0, stack = 0; each < count; each++) {
+        stacks[each] = stack += reader.next();
+        const tagSetAndSide = reader.next(), lane = each * LANES + 2 * (tagSetAndSide % sides);
+        tagSets[each] = tagSetAndSide / sides;
+        for (let tick = 0, more = true; more; point++) {
+            const entry = reader.next(), countAndMultiple = entry & 2 ? reader.next() : 3;
+            more = (entry & 1) !== 0;
+            ticks[point] = tick += Math.floor(entry / 4);
+            amounts[lane + 1] += counts[point] = Math.floor(countAndMultiple / 2);
+            amounts[lane] += weights[point] = countAndMultiple & 1 ? counts[point] * usualWeight : reader.next();
+        }
+        starts[each + 1] = point;
+    }
+    return {count, stacks, tagSets, amounts, starts, ticks, weights, counts};
+}
+
+/** @type {Record<string, ReturnType<typeof readSeries>>} */
+const seriesRead = {};
+
+/** @param {Profile} profile */
+export const seriesOf = profile => seriesRead[profile.id] ??= readSeries(profile);

@@ -1,0 +1,302 @@
+// A call tree as a flame graph or an icicle. The canvas covers only the visible rows, so depth has no limit.
+import {firstWhere} from './calltree.js';
+import {packageOf} from './cells.js';
+import {categoryBacking, changeColour, frameColour, matchColour, plainColour} from './colours.js';
+import {about, isDiff} from './data.js';
+import {element, fillSharp, freshContext, holding, remembered, themeColour} from './dom.js';
+import {state} from './state.js';
+import {describeNode, hideTooltip, showTooltip} from './tooltip.js';
+import {amountText, changeOf, counted, samplesOf, sizeOf, weightBefore, weightOf} from './units.js';
+
+/** @typedef {import('./calltree.js').CallTree} CallTree */
+/** @typedef {import('./calltree.js').TreeNode} TreeNode */
+
+/**
+ * A box without a node stands for neighbours that are each too narrow to draw.
+ * @typedef {{node: TreeNode | null, row: number, left: number, right: number, merged: number}} Box
+ */
+
+/**
+ * @typedef {object} Picture
+ * @property {CallTree} tree
+ * @property {TreeNode} focus takes the whole width
+ * @property {boolean} upward
+ * @property {import('./search.js').Search | null} search
+ */
+
+const FRAME_HEIGHT = 19;
+const NARROWEST_FRAME = 1;
+const LABEL_PADDING = 4;
+
+/** @param {Box} a @param {Box} b */
+const widerFirst = (a, b) => (b.right - b.left) - (a.right - a.left);
+
+/** @param {import('./units.js').Amount} amount */
+function widthWeight(amount) {
+    if (!isDiff || !state.widths) return sizeOf(amount);
+    return state.widths === 'before' ? weightBefore(amount) : weightOf(amount);
+}
+
+/**
+ * The boxes of each row from the root, left to right.
+ * @param {CallTree} tree @param {TreeNode} focus @param {number} width
+ */
+function layOut(tree, focus, width) {
+    /** @type {Box[][]} */
+    const rows = [tree.root, ...tree.lineTo(focus)].map((node, row) => [{node, row, left: 0, right: width, merged: 0}]);
+    const scale = width / (widthWeight(tree.amountOf(focus)) || 1);
+    const narrowest = Math.max(NARROWEST_FRAME, about.minWidth * width);
+    for (;;) {
+        /** @type {Box[]} */
+        const boxes = [];
+        for (const parent of rows[rows.length - 1]) {
+            if (!parent.node) continue;
+            const children = tree.childrenOf(parent.node)
+                .map(node => ({node, size: scale * widthWeight(tree.amountOf(node))}));
+            if (children.length && !tree.isFrame(children[0].node)) children.sort((a, b) => b.size - a.size);
+            let left = parent.left;
+            /** @type {Box | null} */
+            let filler = null;
+            for (const {node, size} of children) {
+                if (size >= narrowest && samplesOf(tree.amountOf(node)) >= about.fewestSamples) {
+                    boxes.push({node, row: rows.length, left, right: left + size, merged: 0});
+                    filler = null;
+                } else if (size) {
+                    if (!filler) boxes.push(filler = {node: null, row: rows.length, left, right: left, merged: 0});
+                    filler.right += size;
+                    filler.merged++;
+                }
+                left += size;
+            }
+        }
+        if (!boxes.length) return rows;
+        rows.push(boxes);
+    }
+}
+
+/**
+ * The row to put at the root's edge of the window: just short of the focus, or further if the stacks
+ * neither branch nor end for most of a window.
+ * @param {Box[][]} rows @param {number} focusRow @param {number} visibleRows
+ */
+function openingRow(rows, focusRow, visibleRows) {
+    const width = rows[0][0].right, ahead = Math.ceil(visibleRows / 2), start = Math.max(0, focusRow - 2);
+    const wide = (/** @type {number} */ row) => (rows[row] ?? []).filter(box => box.right - box.left > width / 50);
+    const covered = (/** @type {Box[]} */ boxes) => boxes.reduce((sum, box) => sum + box.right - box.left, 0);
+    const trunks = wide(focusRow + 2);
+    let row = focusRow + 2;
+    while (trunks.length && wide(row).length <= trunks.length && covered(wide(row)) >= 0.8 * covered(trunks)) row++;
+    return row - start < visibleRows - 2 ? start : row - ahead;
+}
+
+/**
+ * As much of a name as fits. The package goes first, since the end of a name says most.
+ * @param {CanvasRenderingContext2D} context @param {string} name @param {boolean} isFrame @param {number} room
+ */
+function fitted(context, name, isFrame, room) {
+    const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
+    if (fits(name)) return name;
+    const short = isFrame ? name.slice(packageOf(name).length) : name;
+    if (fits(short)) return short;
+    const length = firstWhere(0, Math.min(short.length, room / 2 | 0), end => !fits(`${short.slice(0, end + 1)}…`));
+    return length > 1 ? `${short.slice(0, length).replace(/\p{Surrogate}$/u, '')}…` : '';
+}
+
+export class Flame {
+    /** @param {string} label @param {(node: TreeNode) => void} choose @param {(node: TreeNode) => void} inspect */
+    constructor(label, choose, inspect) {
+        this.choose = choose;
+        this.canvas = document.createElement('canvas');
+        this.outline = holding('div.outline');
+        this.beyond = [holding('span.beyond.above'), holding('span.beyond.below')];
+        this.sheet = holding('div', holding('div.pinned', this.canvas, this.outline, ...this.beyond));
+        this.element = element('div.flame', {
+            'tabindex': 0,
+            'role': 'application',
+            'aria-label': `${label}. The arrow keys move between frames, and Enter chooses one.`,
+            'scroll': () => this.draw(),
+            'pointermove': event => this.point(this.boxAt(event), event),
+            'pointerleave': () => this.point(undefined),
+            'blur': () => this.point(undefined),
+            'keydown': event => this.press(event),
+            'click': event => this.withNodeAt(event, choose),
+            'contextmenu': event => this.withNodeAt(event, node => {
+                if (!this.picture.tree.isFrame(node)) return;
+                event.preventDefault();
+                inspect(node);
+            }),
+        }, this.sheet);
+        /** @type {ReturnType<typeof remembered<Box[][]>>} */
+        this.layout = remembered();
+        this.opening = remembered();
+        /** @type {Box[][]} */
+        this.rows = [];
+        this.picture = /** @type {Picture} */ ({});
+        /** The box under the pointer, or the one that the keys have reached. @type {Box | undefined} */
+        this.pointed = undefined;
+        this.rootOffset = 0;
+    }
+
+    /** The element must be in the document. @param {Picture} picture */
+    show(picture) {
+        const {tree, focus, upward} = this.picture = picture, {element: view} = this;
+        const width = view.clientWidth, height = view.clientHeight;
+        this.rows = this.layout([tree, focus, width, state.widths], () => layOut(tree, focus, width));
+        this.sheet.style.height = `${Math.max(height, this.rows.length * FRAME_HEIGHT)}px`;
+        this.opening([tree, focus, upward], () => {
+            // Groups, top frames and a chosen method lie at the root, and are what was asked for.
+            const rootMatters = focus === tree.root && (tree.groups.length > 0 || !tree.stacksInOrder);
+            const row = rootMatters ? 0 : openingRow(this.rows, focus.level - tree.root.level, height / FRAME_HEIGHT);
+            this.rootOffset = row * FRAME_HEIGHT;
+        });
+        this.scrollFromRoot(this.rootOffset);
+    }
+
+    /** @param {number} offset in pixels */
+    scrollFromRoot(offset) {
+        const {element: view} = this;
+        view.scrollTop = this.picture.upward ? view.scrollHeight - view.clientHeight - offset : offset;
+        this.point(undefined);
+        this.draw();
+    }
+
+    /** Where a row begins on the canvas. @param {number} row */
+    topOf(row) {
+        const fromRoot = row * FRAME_HEIGHT - this.rootOffset;
+        return this.picture.upward ? this.element.clientHeight - fromRoot - FRAME_HEIGHT : fromRoot;
+    }
+
+    draw() {
+        const {clientWidth: width, clientHeight: height, scrollHeight, scrollTop} = this.element;
+        if (!height) return;
+        const {upward} = this.picture, offset = upward ? scrollHeight - height - scrollTop : scrollTop;
+        if (offset !== this.rootOffset) this.point(undefined);
+        this.rootOffset = offset;
+        const context = freshContext(this.canvas, width, height);
+        const ink = {text: themeColour('frame-text'), filler: themeColour('filler')};
+        const first = Math.max(0, Math.floor(offset / FRAME_HEIGHT));
+        const end = Math.min(this.rows.length, Math.ceil((offset + height) / FRAME_HEIGHT));
+        for (let row = first; row < end; row++) {
+            const top = this.topOf(row);
+            for (const box of this.rows[row]) this.drawBox(context, box, top, ink);
+        }
+        const hidden = upward ? [this.rows.length - end, first] : [first, this.rows.length - end];
+        this.beyond.forEach((note, side) => {
+            note.textContent = hidden[side] ? `${side ? '↓' : '↑'} ${counted(hidden[side], 'more rows')}` : '';
+        });
+    }
+
+    /** @param {TreeNode} node */
+    colourOf(node) {
+        const {tree, search} = this.picture;
+        if (search && tree.isMatch(node, search)) return matchColour();
+        if (isDiff) {
+            const amount = tree.amountOf(node);
+            return changeColour(changeOf(amount) / (Math.max(weightOf(amount), weightBefore(amount)) || 1));
+        }
+        if (tree.isFrame(node)) return frameColour(tree.typeOf(node), tree.nameOf(node));
+        return tree.groups[node.level - 1]?.key === 'category' ? categoryBacking(tree.nameOf(node)) : plainColour();
+    }
+
+    /**
+     * @param {CanvasRenderingContext2D} context @param {Box} box @param {number} top
+     * @param {{text: string, filler: string}} ink
+     */
+    drawBox(context, {node, left, right}, top, ink) {
+        const {tree, focus, search} = this.picture, width = right - left;
+        const faded = node && (search ? !tree.isMatch(node, search) : node.level < focus.level);
+        context.globalAlpha = faded ? 0.4 : 1;
+        context.fillStyle = node ? this.colourOf(node) : ink.filler;
+        fillSharp(context, left, top, right - (width > 3 ? 1 : 0), top + FRAME_HEIGHT - 1);
+        if (!node || width < 24) return;
+
+        const room = width - 2 * LABEL_PADDING, middle = top + FRAME_HEIGHT / 2, amount = tree.amountOf(node);
+        const name = tree.nameOf(node), label = fitted(context, name, tree.isFrame(node), room);
+        const start = left + LABEL_PADDING, labelWidth = context.measureText(label).width;
+        context.globalAlpha = faded ? 0.7 : 1;
+        context.fillStyle = ink.text;
+        context.fillText(label, start, middle);
+        if (isDiff && !amount[1] && label) fillSharp(context, start, middle - 1, start + labelWidth, middle);
+
+        const figure = amountText(amount), figureWidth = context.measureText(figure).width;
+        if (labelWidth + figureWidth + 4 * LABEL_PADDING > room) return;
+        context.globalAlpha *= 0.7;
+        context.fillText(figure, right - LABEL_PADDING - 1 - figureWidth, middle);
+    }
+
+    /** @param {MouseEvent} event */
+    boxAt({clientX, clientY}) {
+        const {left, top, height} = this.canvas.getBoundingClientRect(), x = clientX - left;
+        const fromEdge = this.picture.upward ? top + height - clientY : clientY - top;
+        const boxes = this.rows[Math.floor((fromEdge + this.rootOffset) / FRAME_HEIGHT)] ?? [];
+        const box = boxes[firstWhere(0, boxes.length, index => boxes[index].right > x)];
+        return box?.left <= x ? box : undefined;
+    }
+
+    /** @param {MouseEvent} event @param {(node: TreeNode) => void} action */
+    withNodeAt(event, action) {
+        const node = this.boxAt(event)?.node;
+        if (node) action(node);
+    }
+
+    /**
+     * Outlines and describes a box.
+     * @param {Box | undefined} box @param {MouseEvent} [pointer]
+     */
+    point(box, pointer) {
+        if (!box && this.pointed) hideTooltip();
+        this.pointed = box;
+        this.outline.hidden = !box;
+        this.canvas.style.cursor = box?.node ? 'pointer' : '';
+        if (!box) return;
+        const top = this.topOf(box.row), corner = this.canvas.getBoundingClientRect();
+        this.outline.style.cssText =
+            `left: ${box.left}px; top: ${top}px; width: ${box.right - box.left - 1}px; height: ${FRAME_HEIGHT - 1}px`;
+        const content = box.node ? describeNode(this.picture.tree, box.node)
+            : [`${counted(box.merged, 'frames')} too narrow to draw. Zoom in, or see the tree.`];
+        showTooltip(pointer?.clientX ?? corner.left + box.left, pointer?.clientY ?? corner.top + top + FRAME_HEIGHT / 2,
+            ...content);
+    }
+
+    get pointedNode() {
+        return this.pointed?.node;
+    }
+
+    /**
+     * The box that an arrow key leads to.
+     * @param {Box} from @param {string} key
+     */
+    neighbour(from, key) {
+        const drawn = (/** @type {number} */ row) => (this.rows[row] ?? []).filter(box => box.node);
+        if (key === 'ArrowLeft') return drawn(from.row).filter(box => box.left < from.left).pop();
+        if (key === 'ArrowRight') return drawn(from.row).find(box => box.left > from.left);
+        const toRoot = (key === 'ArrowUp') !== this.picture.upward;
+        if (toRoot) return drawn(from.row - 1).find(box => box.node === from.node?.parent);
+        return drawn(from.row + 1).filter(box => box.node?.parent === from.node).sort(widerFirst)[0];
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const {tree, focus} = this.picture;
+        if (event.key === 'Enter' && this.pointed?.node) this.choose(this.pointed.node);
+        if (!event.key.startsWith('Arrow') || event.altKey || event.metaKey) return;
+        event.preventDefault();
+        const from = this.pointed ?? this.rows[focus.level - tree.root.level][0];
+        this.reach(this.neighbour(from, event.key) ?? from);
+    }
+
+    /** Goes to the widest match that is drawn, and from one match to the next narrower. */
+    nextMatch() {
+        const {tree, search} = this.picture;
+        const matches = this.rows.flat().filter(({node}) => node && search && tree.isMatch(node, search));
+        matches.sort(widerFirst);
+        if (matches.length) this.reach(matches[matches.findIndex(box => box === this.pointed) + 1] ?? matches[0]);
+    }
+
+    /** Brings a box into sight, with a few rows around it, and points at it. @param {Box} box */
+    reach(box) {
+        const nearest = (box.row + 4) * FRAME_HEIGHT - this.element.clientHeight;
+        this.scrollFromRoot(Math.min((box.row - 1) * FRAME_HEIGHT, Math.max(this.rootOffset, nearest)));
+        this.point(box);
+    }
+}

@@ -1,0 +1,80 @@
+// A table that makes elements only for the rows in sight, with a cursor for the keyboard.
+import {element, fill, holding} from './dom.js';
+
+const LINE_HEIGHT = 24;
+
+/**
+ * @typedef {object} Lines
+ * @property {Node[]} heading
+ * @property {number} count
+ * @property {(index: number) => HTMLElement} make
+ */
+
+export class List {
+    /**
+     * @param {string} role @param {string} label
+     * @param {(key: string, cursor: number) => boolean} press true if it took the key
+     */
+    constructor(role, label, press) {
+        this.heading = element('div.line.heading', {role: 'row'});
+        this.body = holding('div.lines');
+        this.element = element('div.list', {
+            role,
+            'tabindex': 0,
+            'aria-label': label,
+            'scroll': () => this.draw(),
+            'keydown': (/** @type {KeyboardEvent} */ event) => {
+                if (event.target !== this.element || event.altKey || event.metaKey || !this.lines.count) return;
+                if (this.move(event.key) || press(event.key, this.cursor)) event.preventDefault();
+            },
+        }, this.heading, this.body);
+        this.lines = /** @type {Lines} */ ({count: 0});
+        this.cursor = 0;
+    }
+
+    /** @param {Lines} lines */
+    show(lines) {
+        this.lines = lines;
+        this.cursor = Math.max(0, Math.min(this.cursor, lines.count - 1));
+        fill(this.heading, ...lines.heading);
+        this.body.style.height = `${lines.count * LINE_HEIGHT}px`;
+        this.draw();
+    }
+
+    /** The first line in sight, and the first one after those. */
+    inSight() {
+        const {scrollTop, clientHeight} = this.element;
+        return [Math.max(0, Math.floor(scrollTop / LINE_HEIGHT)),
+            Math.min(this.lines.count, Math.ceil((scrollTop + clientHeight) / LINE_HEIGHT))];
+    }
+
+    draw() {
+        const [first, end] = this.inSight(), made = [];
+        for (let index = first; index < end; index++) {
+            const line = this.lines.make(index);
+            line.setAttribute('role', 'row');
+            line.classList.toggle('cursor', index === this.cursor);
+            made.push(line);
+        }
+        this.body.style.paddingTop = `${first * LINE_HEIGHT}px`;
+        fill(this.body, ...made);
+    }
+
+    /** Puts the cursor on a line and brings that into sight. @param {number} index */
+    reach(index) {
+        const {element: view} = this;
+        this.cursor = Math.max(0, Math.min(index, this.lines.count - 1));
+        const top = this.cursor * LINE_HEIGHT;
+        const nearest = Math.min(top, Math.max(view.scrollTop, top + 2 * LINE_HEIGHT - view.clientHeight));
+        view.scrollTop = Math.abs(nearest - view.scrollTop) > view.clientHeight ? top - view.clientHeight / 3 : nearest;
+        this.draw();
+    }
+
+    /** @param {string} key */
+    move(key) {
+        const page = Math.floor(this.element.clientHeight / LINE_HEIGHT) - 1;
+        const step = {ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity}[key];
+        if (step) this.reach(this.cursor + step);
+        return Boolean(step);
+    }
+}

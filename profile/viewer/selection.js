@@ -1,0 +1,113 @@
+// The samples that pass the filters and lie in the range, and the sums that the views ask of them.
+import {LANES, TYPE_BITS, dimensionOf, frames, names, seriesOf, stackCount, stackStarts, tagSetCount} from './data.js';
+
+/** @typedef {import('./data.js').Profile} Profile */
+/** @typedef {import('./state.js').Filter} Filter */
+/** @typedef {import('./state.js').Ticks} Ticks */
+
+/**
+ * Which values of one dimension pass: any that a filter names, unless another rules it out.
+ * @param {string} key @param {Filter[]} filters
+ */
+export function passingValues(key, filters) {
+    /** @param {string} test */
+    const named = test => filters.filter(each => each.key === key && each.test === test).map(each => each.value);
+    const wanted = named('is'), unwanted = named('not');
+    return dimensionOf(key).values
+        .map(value => !unwanted.includes(value) && (!wanted.length || wanted.includes(value)));
+}
+
+/** @param {Filter[]} filters @returns {Uint8Array} 1 for each tag set that passes */
+export function passingTagSets(filters) {
+    const passing = new Uint8Array(tagSetCount).fill(1);
+    for (const key of new Set(filters.map(filter => filter.key))) {
+        const passes = passingValues(key, filters), {column} = dimensionOf(key);
+        for (let set = 0; set < tagSetCount; set++) if (!passes[column[set]]) passing[set] = 0;
+    }
+    return passing;
+}
+
+/**
+ * Adds one amount to another. An amount is LANES numbers; `to` and `from` count amounts.
+ * @param {Float64Array} sums @param {number} to @param {Float64Array} amounts @param {number} from
+ */
+export function addAmount(sums, to, amounts, from) {
+    for (let lane = 0; lane < LANES; lane++) sums[to * LANES + lane] += amounts[from * LANES + lane];
+}
+
+/** @param {Float64Array} amounts @param {number} index */
+export const amountAt = (amounts, index) => amounts.subarray(index * LANES, (index + 1) * LANES);
+
+/** @param {ArrayLike<number>} amounts @param {number} index */
+export const hasSamples = (amounts, index) =>
+    amounts[index * LANES + 1] + amounts[(index + 1) * LANES - 1] > 0;
+
+/**
+ * The amount of each series within a range.
+ * @param {Profile} profile @param {Ticks | null} range
+ */
+export function amountsInRange(profile, range) {
+    const series = seriesOf(profile);
+    if (!range) return series.amounts;
+    const {starts, ticks, weights, counts} = series, [first, end] = range;
+    const amounts = new Float64Array(series.amounts.length);
+    for (let each = 0; each < series.count; each++) {
+        for (let point = starts[each]; point < starts[each + 1]; point++) {
+            if (ticks[point] < first || ticks[point] >= end) continue;
+            amounts[each * LANES] += weights[point];
+            amounts[each * LANES + 1] += counts[point];
+        }
+    }
+    return amounts;
+}
+
+export class Selection {
+    /** @param {Profile} profile @param {Float64Array} amounts of each series @param {Filter[]} filters */
+    constructor(profile, amounts, filters) {
+        this.series = seriesOf(profile);
+        this.amounts = amounts;
+        this.filters = filters;
+        this.passing = passingTagSets(filters);
+        this.byStack = this.sumBy(this.series.stacks, stackCount, this.passing);
+        this.total = new Float64Array(LANES);
+        for (let stack = 0; stack < stackCount; stack++) addAmount(this.total, 0, this.byStack, stack);
+    }
+
+    /** @param {Int32Array} slots of each series @param {number} size @param {Uint8Array} passing */
+    sumBy(slots, size, passing) {
+        const {series: {count, tagSets}, amounts} = this, sums = new Float64Array(size * LANES);
+        for (let each = 0; each < count; each++) {
+            if (passing[tagSets[each]]) addAmount(sums, slots[each], amounts, each);
+        }
+        return sums;
+    }
+
+    /** The amount of each value of a dimension, as if that one had no filter. @param {string} key */
+    byValue(key) {
+        const passing = passingTagSets(this.filters.filter(filter => filter.key !== key));
+        const byTagSet = this.sumBy(this.series.tagSets, tagSetCount, passing);
+        const {values, column} = dimensionOf(key), sums = new Float64Array(values.length * LANES);
+        for (let set = 0; set < tagSetCount; set++) addAmount(sums, column[set], byTagSet, set);
+        return sums;
+    }
+
+    /** The self and total amount of each name. A stack counts once for a method, however it recurses. */
+    byMethod() {
+        if (this.methods) return this.methods;
+        const self = new Float64Array(names.length * LANES), total = new Float64Array(names.length * LANES);
+        const lastStack = new Int32Array(names.length).fill(-1), {byStack} = this;
+        for (let stack = 0; stack < stackCount; stack++) {
+            const end = stackStarts[stack + 1];
+            if (!hasSamples(byStack, stack) || end === stackStarts[stack]) continue;
+            for (let at = stackStarts[stack]; at < end; at++) {
+                const name = frames[at] >> TYPE_BITS;
+                if (lastStack[name] !== stack) addAmount(total, name, byStack, stack);
+                lastStack[name] = stack;
+            }
+            addAmount(self, frames[end - 1] >> TYPE_BITS, byStack, stack);
+        }
+        /** @type {{self: Float64Array, total: Float64Array} | undefined} */
+        this.methods = {self, total};
+        return this.methods;
+    }
+}

@@ -1,0 +1,116 @@
+// What the user has chosen to see. All of it lives in the address, so back, forward and a copied link work.
+import {about, tickCount} from './data.js';
+
+/** @typedef {[first: number, end: number]} Ticks */
+
+/** @typedef {{test: string, key: string, value: string}} Filter the test is `is` or `not` */
+
+/**
+ * @typedef {object} State
+ * @property {string} profile
+ * @property {string} view a key of VIEWS
+ * @property {boolean} reversed
+ * @property {string[]} groups keys of dimensions, outermost first
+ * @property {Filter[]} filters
+ * @property {Ticks | null} range the samples that count
+ * @property {Ticks | null} window the part of the timeline that is drawn
+ * @property {boolean} heatmap
+ * @property {number[]} zoom the keys of the nodes from the root to the one in focus
+ * @property {string} search
+ * @property {string} method the one whose callers and callees are shown
+ * @property {boolean} lists callers and callees as trees, not as graphs
+ * @property {string} sort a column of the table of methods
+ * @property {string} widths in a diff, the side that frames take their widths from; empty for both
+ * @property {string} theme empty to follow the system
+ */
+
+export const VIEWS = {flame: 'Flame', icicle: 'Icicle', tree: 'Tree', methods: 'Methods'};
+
+const TEXT_FIELDS = /** @type {const} */ (['profile', 'view', 'search', 'method', 'sort', 'widths', 'theme']);
+const FLAG_FIELDS = /** @type {const} */ (['reversed', 'heatmap', 'lists']);
+const TICKS_FIELDS = /** @type {const} */ (['range', 'window']);
+
+/** @param {string | null} text "FROM-TO" in milliseconds @returns {Ticks | null} */
+function parseTicks(text) {
+    const [first, end] = (text ?? '').split('-').map(ms => Math.round(Number(ms) * 1e6 / about.tick));
+    return first < Math.min(end, tickCount) ? [first, Math.min(end, tickCount)] : null;
+}
+
+/** The state in the address; with none there, the first view that the page was written with. */
+function readAddress() {
+    const fields = new URLSearchParams(location.hash.slice(1) || about.view);
+    const read = /** @type {State} */ ({});
+    for (const name of TEXT_FIELDS) read[name] = fields.get(name) ?? '';
+    for (const name of FLAG_FIELDS) read[name] = fields.has(name);
+    for (const name of TICKS_FIELDS) read[name] = parseTicks(fields.get(name));
+    read.groups = fields.getAll('group');
+    read.zoom = fields.get('zoom')?.split('.').map(key => parseInt(key, 36)) ?? [];
+    read.filters = [...fields].flatMap(([name, value]) => {
+        const [, test, key] = /^(is|not)\.(.+)$/s.exec(name) ?? [];
+        return test ? [{test, key, value}] : [];
+    });
+    if (!Object.hasOwn(VIEWS, read.view)) read.view = 'flame';
+    if (!about.profiles.some(({id}) => id === read.profile)) read.profile = about.profiles[0].id;
+    return read;
+}
+
+function addressOfState() {
+    const fields = new URLSearchParams();
+    for (const name of TEXT_FIELDS) if (state[name]) fields.set(name, state[name]);
+    for (const name of FLAG_FIELDS) if (state[name]) fields.set(name, '1');
+    for (const name of TICKS_FIELDS) {
+        const ticks = state[name];
+        if (ticks) fields.set(name, ticks.map(tick => tick * about.tick / 1e6).join('-'));
+    }
+    for (const key of state.groups) fields.append('group', key);
+    for (const {test, key, value} of state.filters) fields.append(`${test}.${key}`, value);
+    if (state.zoom.length) fields.set('zoom', state.zoom.map(key => key.toString(36)).join('.'));
+    return `#${fields}`;
+}
+
+/** Its arrays are replaced and never changed in place, so a cache can compare them by identity. */
+export const state = readAddress();
+
+let onStateChange = () => {};
+
+/** @param {() => void} listener */
+export function watchState(listener) {
+    onStateChange = listener;
+    addEventListener('popstate', () => {
+        for (const [name, value] of Object.entries(readAddress())) {
+            const kept = state[/** @type {keyof State} */ (name)];
+            if (JSON.stringify(kept) !== JSON.stringify(value)) Object.assign(state, {[name]: value});
+        }
+        listener();
+    });
+}
+
+/**
+ * @param {Partial<State>} changes
+ * @param {boolean} [amend] whether this continues the last step of the history, as typing does
+ */
+export function change(changes, amend = false) {
+    const before = addressOfState();
+    // A path means nothing in a tree of another shape.
+    if ('groups' in changes || 'reversed' in changes || 'profile' in changes) state.zoom = [];
+    Object.assign(state, changes);
+    const address = addressOfState();
+    try {
+        if (address !== before) history[amend ? 'replaceState' : 'pushState'](null, '', address);
+    } catch {
+        // A sandboxed preview may refuse to keep a history. The page works without one.
+    }
+    onStateChange();
+}
+
+/** @param {Filter} filter */
+export const hasFilter = filter => state.filters.some(each => sameFilter(each, filter));
+
+/** @param {Filter} a @param {Filter} b */
+const sameFilter = (a, b) => a.test === b.test && a.key === b.key && a.value === b.value;
+
+/** Adds a filter, in place of any other on the same value, or takes it away. @param {Filter} filter */
+export function toggleFilter(filter) {
+    const others = state.filters.filter(({key, value}) => key !== filter.key || value !== filter.value);
+    change({filters: hasFilter(filter) ? others : [...others, filter]});
+}

@@ -1,0 +1,66 @@
+// The box beside the pointer, and what it says of a frame.
+import {frameColour} from './colours.js';
+import {about, isDiff} from './data.js';
+import {byId, fill, holding, swatch} from './dom.js';
+import {amountAt} from './selection.js';
+import {state} from './state.js';
+import {
+    amountText, counted, currentProfile, shareText, sizeOf, trendClass, weightBefore, weightOf, weightText,
+} from './units.js';
+
+/** @typedef {import('./dom.js').Child} Child */
+/** @typedef {import('./units.js').Amount} Amount */
+
+const POINTER_GAP = 14;
+
+/** @param {number} x @param {number} y in the window @param {...Child} content */
+export function showTooltip(x, y, ...content) {
+    const tooltip = byId('tooltip');
+    fill(tooltip, ...content);
+    tooltip.hidden = false;
+    const {offsetWidth: width, offsetHeight: height} = tooltip;
+    const left = Math.min(x + POINTER_GAP, document.documentElement.clientWidth - width - 4);
+    const top = y + POINTER_GAP + height < innerHeight ? y + POINTER_GAP : y - POINTER_GAP - height;
+    tooltip.style.translate = `${Math.round(Math.max(0, left))}px ${Math.round(Math.max(0, top))}px`;
+}
+
+export function hideTooltip() {
+    byId('tooltip').hidden = true;
+}
+
+/** @param {Child[]} label @param {Amount} amount @param {Amount} whole */
+export function figureRow(label, amount, whole) {
+    const trend = `td.${trendClass(amount)}`;
+    const sides = isDiff ? [weightBefore(amount), weightOf(amount)] : [];
+    const withCount = !isDiff && currentProfile().unit !== 'samples';
+    return holding('tr', holding('th', ...label), ...sides.map(weight => holding('td', weightText(weight))),
+        holding(`${trend}.strong`, amountText(amount)), holding(trend, shareText(amount, whole)),
+        withCount && holding('td.quiet', counted(amount[1], 'samples')));
+}
+
+/** @param {Amount} total */
+function footnote(total) {
+    const whole = state.range || state.filters.length ? 'selection' : 'profile';
+    return holding('p.quiet',
+        isDiff ? `${counted(total[3], 'samples')} before, ${counted(total[1], 'samples')} after. `
+            : `Shares are of the whole ${whole}. `,
+        currentProfile().unit === 'ns' && 'Time is summed over samples; it is not the length of one call.');
+}
+
+/** @param {import('./calltree.js').CallTree} tree @param {import('./calltree.js').TreeNode} node */
+export function describeNode(tree, node) {
+    const total = tree.amountOf(node), whole = tree.selection.total, {self, byType} = tree.detailsOf(node);
+    const types = about.frameTypes.map((type, index) => ({type, amount: amountAt(byType, index)}))
+        .filter(({amount}) => sizeOf(amount) > 0);
+    return [
+        holding('h2', tree.nameOf(node)),
+        holding('table',
+            isDiff && holding('thead', holding('tr.quiet',
+                ...['', 'Before', 'After', 'Change'].map(title => holding('td', title)))),
+            holding('tbody', figureRow(['Total'], total, whole),
+                tree.isFrame(node) && figureRow(['Self'], self, whole)),
+            types.length > 0 && holding('tbody', ...types.map(({type, amount}) =>
+                figureRow([!isDiff && swatch(frameColour(type)), type], amount, whole)))),
+        footnote(total),
+    ];
+}
