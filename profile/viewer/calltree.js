@@ -2,12 +2,12 @@
 //
 // No node exists until a view asks for it. The rows lie in one array, and a node is a run of that array, so its
 // amount is the difference of two running sums. To find a node's children, its run is sorted by the next key and
-// cut where the key changes. Stacks come sorted from the root, so in that direction only groups need the sort,
-// and the cost of a graph follows what is drawn, not the size of the profile.
+// cut where the key changes. Rows come sorted by group and from the root, so in that direction nothing needs the
+// sort, and the cost of a graph follows what is drawn.
 import {
     LANES, TYPE_BITS, about, dimensionLabel, dimensionOf, frames, names, stackCount, stackStarts, valueLabel,
 } from './data.js';
-import {addAmount, hasSamples} from './selection.js';
+import {rowsOf} from './rows.js';
 
 /** @typedef {import('./selection.js').Selection} Selection */
 /** @typedef {import('./search.js').Search} Search */
@@ -26,7 +26,7 @@ import {addAmount, hasSamples} from './selection.js';
 
 const STACK_ENDED = -1;
 const TYPE_MASK = (1 << TYPE_BITS) - 1;
-const TYPE_PROBES = 21;
+const TYPE_PROBES = 15;
 
 /**
  * The part of each stack that a tree reads. With a method, that starts at the method: at its outermost call for
@@ -48,28 +48,6 @@ function stackSpans(reversed, method) {
     return {origins, lengths, step};
 }
 
-/**
- * The selected series as rows, with neighbours merged where the tree cannot tell them apart.
- * @param {Selection} selection @param {Int32Array[]} columns of the groups @param {Int32Array} lengths
- */
-function mergedRows(selection, columns, lengths) {
-    const {series, passing} = selection, most = columns.length ? series.count : stackCount;
-    const stacks = new Int32Array(most), tagSets = new Int32Array(most), amounts = new Float64Array(most * LANES);
-    let count = 0;
-    for (let each = 0; each < series.count; each++) {
-        const stack = series.stacks[each], tagSet = series.tagSets[each];
-        if (!passing[tagSet] || lengths[stack] < 0 || !hasSamples(selection.amounts, each)) continue;
-        let same = count > 0 && stacks[count - 1] === stack;
-        for (let i = 0; same && i < columns.length; i++) same = columns[i][tagSet] === columns[i][tagSets[count - 1]];
-        if (!same) {
-            stacks[count] = stack;
-            tagSets[count++] = tagSet;
-        }
-        addAmount(amounts, count - 1, selection.amounts, each);
-    }
-    return {count, stacks, tagSets, amounts};
-}
-
 export class CallTree {
     /**
      * @param {Selection} selection @param {string[]} groups @param {boolean} reversed
@@ -81,30 +59,25 @@ export class CallTree {
         this.columns = this.groups.map(({column}) => column);
         this.spans = stackSpans(reversed, method);
         this.stacksInOrder = !reversed && method === undefined;
-        this.rows = mergedRows(selection, this.columns, this.spans.lengths);
+        this.rows = rowsOf(selection, this.columns, this.spans.lengths);
 
-        const {count} = this.rows;
-        this.order = new Int32Array(count);
-        for (let at = 0; at < count; at++) this.order[at] = at;
-        this.runningSums = new Float64Array((count + 1) * LANES);
-        this.sumRun(0, count);
+        const {count} = this.rows, sortable = this.stacksInOrder ? 0 : count;
         this.scratch = {
-            keys: new Int32Array(count),
-            order: new Int32Array(count),
-            places: new Int32Array(Math.max(names.length, ...this.groups.map(({values}) => values.length)) + 1),
+            keys: new Int32Array(sortable),
+            stacks: new Int32Array(sortable),
+            amounts: new Float64Array(sortable * LANES),
+            places: new Int32Array(names.length + 1),
         };
         /** @type {TreeNode} */
         this.root = {parent: null, level: 0, key: 0, first: 0, end: count};
         if (method !== undefined) this.root = this.childrenOf(this.root)[0] ?? this.root;
     }
 
-    /** @param {number} first @param {number} end */
-    sumRun(first, end) {
-        const {runningSums: sums, order, rows: {amounts}} = this;
-        for (let at = first; at < end; at++) {
-            for (let lane = 0; lane < LANES; lane++) {
-                sums[(at + 1) * LANES + lane] = sums[at * LANES + lane] + amounts[order[at] * LANES + lane];
-            }
+    /** @param {Float64Array} sums @param {number} to @param {number} row */
+    addRow(sums, to, row) {
+        const {runningSums} = this.rows;
+        for (let lane = 0; lane < LANES; lane++) {
+            sums[to * LANES + lane] += runningSums[(row + 1) * LANES + lane] - runningSums[row * LANES + lane];
         }
     }
 
@@ -124,36 +97,50 @@ export class CallTree {
         return index === STACK_ENDED ? STACK_ENDED : frames[index] >> TYPE_BITS;
     }
 
-    /** A counting sort, which keeps the order of equal keys. @param {TreeNode} node */
+    /** A counting sort by the next frame. @param {TreeNode} node */
     sortRun({first, end, level}) {
-        const {order, scratch: {keys, places, order: sorted}} = this, present = [];
-        for (let at = first; at < end; at++) {
-            keys[at] = this.keyOf(order[at], level + 1) - STACK_ENDED;
-            if (!places[keys[at]]++) present.push(keys[at]);
+        const {keys, places} = this.scratch, present = [];
+        for (let row = first; row < end; row++) {
+            keys[row] = this.keyOf(row, level + 1) - STACK_ENDED;
+            if (!places[keys[row]]++) present.push(keys[row]);
         }
-        if (present.length > 1) {
-            let place = first;
-            for (const key of Int32Array.from(present).sort()) {
-                const size = places[key];
-                places[key] = place;
-                place += size;
-            }
-            for (let at = first; at < end; at++) sorted[places[keys[at]]++] = order[at];
-            order.set(sorted.subarray(first, end), first);
-            this.sumRun(first, end);
+        let place = 0;
+        for (const key of Int32Array.from(present).sort()) {
+            const size = places[key];
+            places[key] = place;
+            place += size;
         }
+        if (present.length > 1) this.moveRows(first, end);
         for (const key of present) places[key] = 0;
+    }
+
+    /**
+     * The rows themselves move, not an index of them, so that later passes read memory in order.
+     * @param {number} first @param {number} end
+     */
+    moveRows(first, end) {
+        const {rows, scratch: {keys, places, stacks, amounts}} = this, {runningSums} = rows;
+        amounts.fill(0, 0, (end - first) * LANES);
+        for (let row = first; row < end; row++) {
+            const place = places[keys[row]]++;
+            stacks[place] = rows.stacks[row];
+            this.addRow(amounts, place, row);
+        }
+        rows.stacks.set(stacks.subarray(0, end - first), first);
+        for (let at = first * LANES, from = 0; at < end * LANES; at++) {
+            runningSums[at + LANES] = runningSums[at] + amounts[from++];
+        }
     }
 
     /** In the order of their keys, which for frames is that of their names. @param {TreeNode} node */
     childrenOf(node) {
         if (node.children) return node.children;
-        const level = node.level + 1, {order} = this;
-        if (!this.stacksInOrder || level <= this.columns.length) this.sortRun(node);
+        const level = node.level + 1;
+        if (!this.stacksInOrder && level > this.columns.length) this.sortRun(node);
         node.children = [];
         for (let first = node.first, end; first < node.end; first = end) {
-            const key = this.keyOf(order[first], level);
-            end = firstWhere(first + 1, node.end, at => this.keyOf(order[at], level) !== key);
+            const key = this.keyOf(first, level);
+            end = firstWhere(first + 1, node.end, row => this.keyOf(row, level) !== key);
             if (key !== STACK_ENDED) node.children.push({parent: node, level, key, first, end});
         }
         return node.children;
@@ -161,10 +148,8 @@ export class CallTree {
 
     /** @param {TreeNode} node */
     amountOf({first, end}) {
-        const amount = [];
-        for (let lane = 0; lane < LANES; lane++) {
-            amount.push(this.runningSums[end * LANES + lane] - this.runningSums[first * LANES + lane]);
-        }
+        const {runningSums: sums} = this.rows, amount = [];
+        for (let lane = 0; lane < LANES; lane++) amount.push(sums[end * LANES + lane] - sums[first * LANES + lane]);
         return amount;
     }
 
@@ -187,13 +172,13 @@ export class CallTree {
      */
     typeOf(node) {
         if (node.type !== undefined) return node.type;
-        const sums = this.runningSums, votes = about.frameTypes.map(() => 0);
-        const probes = node.end - node.first > 1 ? TYPE_PROBES : 1;
+        const sums = this.rows.runningSums, votes = about.frameTypes.map(() => 0);
+        const probes = Math.min(TYPE_PROBES, 2 * (node.end - node.first) - 1);
         const [low, high] = [sums[node.first * LANES], sums[node.end * LANES]];
         for (let probe = 0, at = node.first; probe < probes; probe++) {
             const sum = low + (high - low) * (probe + 0.5) / probes;
             at = firstWhere(at, node.end - 1, each => sums[(each + 1) * LANES] > sum);
-            votes[frames[this.frameIndex(this.order[at], node.level)] & TYPE_MASK]++;
+            if (++votes[frames[this.frameIndex(at, node.level)] & TYPE_MASK] > probes / 2) break;
         }
         return node.type = about.frameTypes[votes.indexOf(Math.max(...votes))];
     }
@@ -202,11 +187,10 @@ export class CallTree {
     detailsOf(node) {
         if (node.details) return node.details;
         const self = new Float64Array(LANES), byType = new Float64Array(about.frameTypes.length * LANES);
-        const {stacks, amounts} = this.rows;
-        for (let at = node.first; at < node.end && this.isFrame(node); at++) {
-            const row = this.order[at], index = this.frameIndex(row, node.level);
-            addAmount(byType, frames[index] & TYPE_MASK, amounts, row);
-            if (index === stackStarts[stacks[row] + 1] - 1) addAmount(self, 0, amounts, row);
+        for (let row = node.first; row < node.end && this.isFrame(node); row++) {
+            const index = this.frameIndex(row, node.level);
+            this.addRow(byType, frames[index] & TYPE_MASK, row);
+            if (index === stackStarts[this.rows.stacks[row] + 1] - 1) this.addRow(self, 0, row);
         }
         return node.details = {self, byType};
     }
@@ -221,10 +205,8 @@ export class CallTree {
      * @param {TreeNode} node @param {Search} search
      */
     matchedAmount(node, search) {
-        const sum = new Float64Array(LANES), {stacks, amounts} = this.rows;
-        for (let at = node.first; at < node.end; at++) {
-            if (search.stacks[stacks[this.order[at]]]) addAmount(sum, 0, amounts, this.order[at]);
-        }
+        const sum = new Float64Array(LANES), {stacks} = this.rows;
+        for (let row = node.first; row < node.end; row++) if (search.stacks[stacks[row]]) this.addRow(sum, 0, row);
         return sum;
     }
 

@@ -41,7 +41,15 @@ const CATEGORY_TONES = {
     lambda_init: [290, 44, 72],
 };
 
-export const isDark = () => document.documentElement.dataset.theme === 'dark';
+let dark = false;
+
+export const isDark = () => dark;
+
+/** @param {boolean} wanted */
+export function setDark(wanted) {
+    dark = wanted;
+    document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+}
 
 /** A number from 0 to 1 that depends on the text alone. @param {string} text */
 function scatter(text) {
@@ -52,23 +60,27 @@ function scatter(text) {
 
 /** A fill under text: pale in the light theme and deep in the dark one. @param {Tone} tone */
 function backing([hue, saturation, lightness]) {
-    if (isDark()) return `hsl(${hue} ${saturation * 0.62}% ${lightness * 0.45}%)`;
+    if (dark) return `hsl(${hue} ${saturation * 0.62}% ${lightness * 0.45}%)`;
     return `hsl(${hue} ${saturation}% ${lightness}%)`;
 }
+
+/** @type {Map<string | undefined, number>} */
+const shades = new Map();
 
 /**
  * The hue tells the type, and frames of one class share a shade.
  * @param {string} type @param {string} [name]
  */
 export function frameColour(type, name) {
-    const [hue, saturation, lightness] = TYPE_TONES[type] ?? PLAIN_TONE;
-    const shade = name ? scatter(name.replace(/(\.|::)[^.:]*$/, '')) - 0.5 : 0;
+    const [hue, saturation, lightness] = TYPE_TONES[type];
+    if (name && !shades.has(name)) shades.set(name, scatter(name.replace(/(\.|::)[^.:]*$/, '')) - 0.5);
+    const shade = shades.get(name) ?? 0;
     return backing([hue + 10 * shade, saturation, lightness + 11 * shade]);
 }
 
 export const plainColour = () => backing(PLAIN_TONE);
 
-export const matchColour = () => isDark() ? 'hsl(312 62% 42%)' : 'hsl(312 88% 76%)';
+export const matchColour = () => dark ? 'hsl(312 62% 42%)' : 'hsl(312 88% 76%)';
 
 /** @param {string} category @returns {Tone} */
 const categoryTone = category =>
@@ -89,12 +101,12 @@ export function categoryBacking(category) {
 /** Blue for less and red for more. @param {number} change from -1 (vanished) to 1 (new) */
 export function changeColour(change) {
     const strength = Math.abs(change) ** 0.75, hue = change < 0 ? 212 : 4;
-    if (isDark()) return `hsl(${hue} ${66 * strength}% ${25 + 19 * strength}%)`;
+    if (dark) return `hsl(${hue} ${66 * strength}% ${25 + 19 * strength}%)`;
     return `hsl(${hue} ${88 * Math.sqrt(strength)}% ${90 - 22 * strength}%)`;
 }
 
 /** @param {number} heat from 0 to 1 */
 export function heatColour(heat) {
-    if (isDark()) return `hsl(${-50 + 95 * heat} ${35 + 60 * heat}% ${19 + 46 * heat}%)`;
+    if (dark) return `hsl(${-50 + 95 * heat} ${35 + 60 * heat}% ${19 + 46 * heat}%)`;
     return `hsl(${48 - 56 * heat} ${92 - 14 * heat}% ${90 - 52 * heat}%)`;
 }

@@ -1,6 +1,6 @@
 // Draws the page from the state whenever that changes, and turns keys into changes.
 import {CallTree} from './calltree.js';
-import {isDark} from './colours.js';
+import {isDark, setDark} from './colours.js';
 import {showControls} from './controls.js';
 import {about, isDiff, tickCount} from './data.js';
 import {button, byId, fill, holding, remembered} from './dom.js';
@@ -67,13 +67,19 @@ function emptyView() {
         button('Remove the filters', () => change({filters: [], range: null})));
 }
 
+/** The part of the view that takes keys. */
+const keyTaker = () => /** @type {HTMLElement | null} */ (byId('view').querySelector('[tabindex]'));
+
 /** @param {HTMLElement} view */
 function mount(view) {
-    if (!view.isConnected) fill(byId('view'), view);
+    if (view.isConnected) return;
+    const hadFocus = byId('view').contains(document.activeElement);
+    fill(byId('view'), view);
+    if (hadFocus) keyTaker()?.focus({preventScroll: true});
 }
 
 function render() {
-    document.documentElement.dataset.theme = state.theme || (systemDark.matches ? 'dark' : 'light');
+    setDark(state.theme ? state.theme === 'dark' : systemDark.matches);
     hideTooltip();
     const selection = currentSelection(), searched = currentSearch(), isEmpty = !hasSamples(selection.total, 0);
     const search = typeof searched === 'string' ? null : searched;
@@ -134,7 +140,7 @@ function pressAnywhere(event) {
     const {key, target} = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     if (key === 'Escape' && document.querySelector(':popover-open')) return;
-    const view = /** @type {HTMLElement | null} */ (byId('view').querySelector('[tabindex]'));
+    const view = keyTaker();
     if (target === searchField && (key === 'Enter' || key === 'Escape')) view?.focus();
     if (target === searchField && key === 'Enter') KEYS.n();
     if (target instanceof HTMLInputElement && key !== 'Escape') return;

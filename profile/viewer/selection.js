@@ -68,26 +68,23 @@ export class Selection {
         this.amounts = amounts;
         this.filters = filters;
         this.passing = passingTagSets(filters);
-        this.byStack = this.sumBy(this.series.stacks, stackCount, this.passing);
-        this.total = new Float64Array(LANES);
-        for (let stack = 0; stack < stackCount; stack++) addAmount(this.total, 0, this.byStack, stack);
-    }
-
-    /** @param {Int32Array} slots of each series @param {number} size @param {Uint8Array} passing */
-    sumBy(slots, size, passing) {
-        const {series: {count, tagSets}, amounts} = this, sums = new Float64Array(size * LANES);
+        this.byStack = new Float64Array(stackCount * LANES);
+        /** Of those that do not pass, too. */
+        this.byTagSet = new Float64Array(tagSetCount * LANES);
+        const {series: {count, stacks, tagSets}, passing, byStack, byTagSet} = this;
         for (let each = 0; each < count; each++) {
-            if (passing[tagSets[each]]) addAmount(sums, slots[each], amounts, each);
+            addAmount(byTagSet, tagSets[each], amounts, each);
+            if (passing[tagSets[each]]) addAmount(byStack, stacks[each], amounts, each);
         }
-        return sums;
+        this.total = new Float64Array(LANES);
+        for (let set = 0; set < tagSetCount; set++) if (passing[set]) addAmount(this.total, 0, byTagSet, set);
     }
 
     /** The amount of each value of a dimension, as if that one had no filter. @param {string} key */
     byValue(key) {
         const passing = passingTagSets(this.filters.filter(filter => filter.key !== key));
-        const byTagSet = this.sumBy(this.series.tagSets, tagSetCount, passing);
         const {values, column} = dimensionOf(key), sums = new Float64Array(values.length * LANES);
-        for (let set = 0; set < tagSetCount; set++) addAmount(sums, column[set], byTagSet, set);
+        for (let set = 0; set < tagSetCount; set++) if (passing[set]) addAmount(sums, column[set], this.byTagSet, set);
         return sums;
     }
 

@@ -25,8 +25,7 @@ export const samplesOf = amount => amount[1] + (isDiff ? amount[3] : 0);
 
 /** @type {Record<string, [size: number, name: string, upTo: number][]>} */
 const UNIT_STEPS = {
-    ns: [[1, 'ns', 1000], [1e3, 'µs', 1000], [1e6, 'ms', 1000], [1e9, 's', 1000], [6e10, 'min', 180],
-        [3.6e12, 'h', Infinity]],
+    ns: [[1, 'ns', 1000], [1e3, 'µs', 1000], [1e6, 'ms', 1000], [1e9, 's', 10000], [3.6e12, 'h', Infinity]],
     bytes: [[1, 'B', 1000], [2 ** 10, 'KiB', 1000], [2 ** 20, 'MiB', 1000], [2 ** 30, 'GiB', 1000],
         [2 ** 40, 'TiB', Infinity]],
 };

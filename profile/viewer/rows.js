@@ -1,0 +1,73 @@
+// The rows of a call tree: one for each stack in each group, sorted by group and then by stack.
+import {LANES, stackCount, tagSetCount} from './data.js';
+import {addAmount, hasSamples} from './selection.js';
+
+/** @typedef {import('./selection.js').Selection} Selection */
+
+/**
+ * @typedef {object} Rows
+ * @property {number} count
+ * @property {Int32Array} stacks
+ * @property {Int32Array} tagSets any one of the row's group
+ * @property {Float64Array} runningSums at r, the amount of all the rows before row r
+ */
+
+/**
+ * Numbers the combinations of values, in the order of the values.
+ * @param {Int32Array[]} columns
+ */
+function groupOfEachTagSet(columns) {
+    /** @param {number} a @param {number} b */
+    const compare = (a, b) => columns.reduce((order, column) => order || column[a] - column[b], 0);
+    const sorted = Array.from({length: tagSetCount}, (_, set) => set).sort(compare);
+    const groups = new Int32Array(tagSetCount);
+    for (let i = 1; i < tagSetCount; i++) {
+        groups[sorted[i]] = groups[sorted[i - 1]] + Math.sign(compare(sorted[i], sorted[i - 1]));
+    }
+    return groups;
+}
+
+/** With no groups a row is a stack, and the selection has summed those already. @param {Selection} selection */
+const wholeStacks = ({byStack}) => ({
+    series: {
+        count: stackCount,
+        stacks: new Int32Array(stackCount).map((_, stack) => stack),
+        tagSets: new Int32Array(stackCount),
+    },
+    amounts: byStack,
+    passing: Uint8Array.of(1),
+});
+
+/**
+ * A counting sort by group, which keeps the order of the stacks.
+ * @param {Selection} selection
+ * @param {Int32Array[]} columns of the groups
+ * @param {Int32Array} lengths negative for a stack to leave out
+ * @returns {Rows}
+ */
+export function rowsOf(selection, columns, lengths) {
+    const {series, amounts, passing} = columns.length ? selection : wholeStacks(selection);
+    const groups = columns.length ? groupOfEachTagSet(columns) : Int32Array.of(0);
+    const starts = new Int32Array(groups.length + 1), lastStacks = new Int32Array(groups.length).fill(-1);
+    const placesInGroup = new Int32Array(series.count); // counted from 1; 0 for a series that is left out
+    for (let each = 0; each < series.count; each++) {
+        const stack = series.stacks[each], group = groups[series.tagSets[each]];
+        if (!passing[series.tagSets[each]] || lengths[stack] < 0 || !hasSamples(amounts, each)) continue;
+        if (lastStacks[group] !== stack) starts[group + 1]++;
+        lastStacks[group] = stack;
+        placesInGroup[each] = starts[group + 1];
+    }
+    for (let group = 0; group < groups.length; group++) starts[group + 1] += starts[group];
+
+    const count = starts[groups.length], stacks = new Int32Array(count), tagSets = new Int32Array(count);
+    const runningSums = new Float64Array((count + 1) * LANES);
+    for (let each = 0; each < series.count; each++) {
+        if (!placesInGroup[each]) continue;
+        const row = starts[groups[series.tagSets[each]]] + placesInGroup[each] - 1;
+        stacks[row] = series.stacks[each];
+        tagSets[row] = series.tagSets[each];
+        addAmount(runningSums, row + 1, amounts, each);
+    }
+    for (let at = LANES; at < runningSums.length; at++) runningSums[at] += runningSums[at - LANES];
+    return {count, stacks, tagSets, runningSums};
+}

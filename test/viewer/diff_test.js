@@ -1,0 +1,62 @@
+// A diff: what was saved, in real units.
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import {listed, newPath, open, pixelAt, pointAt, press, saved, text, texts, tooltip} from './driver.js';
+import {Recording} from './jfr.js';
+
+function run(options, milliseconds, alter) {
+    const recording = new Recording(options);
+    for (const [method, ms] of Object.entries(milliseconds)) {
+        for (let at = 0; at < ms; at += options.intervalMs) recording.sample(at, 'main', `App.main_[j];${method}_[j]`);
+    }
+    alter?.(recording);
+    return recording.write(newPath('jfr'));
+}
+
+// The intervals differ, so counts would tell of a loss where the time tells of a saving.
+const BEFORE = run({seconds: 10, intervalMs: 20}, {'A.gone': 1000, 'B.less': 2000, 'C$$Lambda/0x0012.same': 1000},
+    recording => recording.allocation(0, 'main', 'App.main_[j]', '[B', 4096));
+const AFTER = run({seconds: 5, intervalMs: 5}, {'B.less': 1200, 'C$$Lambda/0x0077.same': 1000, 'D.new': 280});
+
+// Where each method's frame lies while widths are the sum of both sides.
+const [GONE, LESS, SAME, NEW] = [[0, 1000], [1000, 4200], [4200, 6200], [6200, 6480]]
+    .map(span => span.map(x => x / 6480));
+
+test('it leads with the saving and the largest changes', async () => {
+    const page = await open('--diff', BEFORE, AFTER);
+    assert.equal(await text(page, '#outcome h2'), '1.52 s less CPU (−38.0%)');
+    assert.equal(await text(page, '#outcome p'), '4.00 s before, 2.48 s after');
+    assert.deepEqual(await texts(page, '.largest button'),
+        ['−1.00 svanishedA.gone', '−800 ms−40.0%B.less', '+280 msnewD.new']);
+    assert.deepEqual(await texts(page, '#profiles button'), ['CPU −1.52 s'],
+        'what one side did not record is no saving');
+    await page.click('.largest >> text=B.less');
+    assert.deepEqual((await listed(page, '.methods > .list')).slice(0, 4), [['−1.00 s', '−1.00 s', 'A.gone'],
+        ['−800 ms', '−800 ms', 'B.less'], ['+280 ms', '+280 ms', 'D.new'], ['', '−1.52 s', 'App.main']]);
+});
+
+test('each frame has the colour of its change, and one that vanished keeps its place', async () => {
+    const page = await open('--diff', BEFORE, AFTER), seen = [];
+    for (const span of [GONE, LESS, SAME, NEW]) {
+        const [x, y] = await pointAt(page, span, 2), [red, , blue] = await pixelAt(page, '.flame canvas', [x, y - 8]);
+        seen.push({redness: red - blue, figures: (await tooltip(page)).Total});
+    }
+    assert.deepEqual(seen.map(({figures}) => figures), [['1.00 s', '0 s', '−1.00 s', 'vanished'],
+        ['2.00 s', '1.20 s', '−800 ms', '−40.0%'], ['1.00 s', '1.00 s', '0 s', '0%'],
+        ['0 s', '280 ms', '+280 ms', 'new']]);
+    const [gone, less, same, added] = seen.map(({redness}) => redness);
+    assert.ok(gone < less && less < 0 && same === 0 && added > 0, String([gone, less, same, added]));
+
+    await press(page, 'After');
+    await pointAt(page, [0, 0.1], 2);
+    assert.equal((await tooltip(page)).name, 'B.less');
+});
+
+test('per second, and in samples where a side has no unit', async () => {
+    assert.equal(await text(await open('--diff', '--per-second', BEFORE, AFTER), '#outcome h2'),
+        '96.0 ms more CPU per second (+24.0%)');
+    assert.equal(await text(await open('--diff', saved('a;b 10\n'), saved('a;b 4\n')), '#outcome h2'),
+        '6 fewer samples (−60.0%)');
+    assert.equal(await text(await open('--diff', BEFORE, saved('App.main 150\n')), '#outcome h2'),
+        '50 fewer samples (−25.0%)');
+});

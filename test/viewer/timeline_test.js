@@ -1,0 +1,91 @@
+// The timeline and the heat map: finding a burst, and looking at it alone.
+import assert from 'node:assert/strict';
+import {test} from 'node:test';
+import {assertShows, collapsed, drag, listed, newPath, open, pixelAt, press, sum, text, tooltip} from './driver.js';
+import {Recording} from './jfr.js';
+import {BURST, shop} from './shop.js';
+
+const SHOP = shop().write(newPath('jfr'));
+
+// The point of the bars at a time, and at a height above the axis.
+async function pointOf(page, ms, height, [from, to] = [0, 60000]) {
+    const box = await page.locator('#chart').boundingBox();
+    return [box.x + box.width * (ms - from) / (to - from), box.y + box.height - 18 - height];
+}
+
+async function assertSelected(page, from, to) {
+    assert.equal(await text(page, '#filters span span'), `${from / 1000} s – ${to / 1000} s`);
+    const lines = collapsed('--cpu', '--total', '--from', from, '--to', to - 1, SHOP);
+    assertShows(await text(page, '#selected'), sum(lines));
+    assert.match(await text(page, '#selected'), new RegExp(` ${sum(lines) / 1e7} samples$`));
+}
+
+test('a burst of 200 ms stands out of a minute, and a drag isolates it', async () => {
+    const page = await open(SHOP);
+    const isPainted = async ms => (await pixelAt(page, '#chart', await pointOf(page, ms, 40)))[3] > 0;
+    assert.deepEqual([await isPainted(41100), await isPainted(41300), await isPainted(41500)], [false, true, false]);
+    await drag(page, await pointOf(page, BURST.to - 10, 20), await pointOf(page, BURST.from + 10, 20));
+    await assertSelected(page, BURST.from, BURST.to);
+    await press(page, 'Methods');
+    assert.deepEqual((await listed(page))[0], ['1.60 s', '1.60 s', 'shop/Cache.refill']);
+
+    await press(page, 'Zoom to range');
+    const window = [BURST.from, BURST.to];
+    await drag(page, await pointOf(page, 41255, 20, window), await pointOf(page, 41275, 20, window));
+    await assertSelected(page, 41250, 41280);
+    await press(page, 'Whole recording');
+    await page.mouse.click(...await pointOf(page, 1000, 20));
+    assert.equal(await text(page, '#selected'), 'Total 22.7 s · 2,270 samples');
+});
+
+test('bars have the colours of their categories, and follow the filters', async () => {
+    const page = await open(SHOP), entry = page.locator('#categories button', {hasText: 'gc'});
+    assertShows(await entry.innerText(), sum(collapsed('--cpu', '--total', '--where', 'category=gc', SHOP)));
+    await entry.click();
+    const point = await pointOf(page, 100, 20), [red, green, blue] = await pixelAt(page, '#chart', point);
+    assert.equal(await entry.locator('.swatch').evaluate(swatch => getComputedStyle(swatch).backgroundColor),
+        `rgb(${red}, ${green}, ${blue})`);
+    await page.mouse.move(...await pointOf(page, 41300, 20));
+    const {name, Total, gc} = await tooltip(page);
+    assert.deepEqual([name, Total, gc], ['41.2 s – 41.4 s', ['10.0 ms', '1 sample'], ['10.0 ms', '100%']]);
+});
+
+test('a user event is a mark at its time', async () => {
+    const page = await open(SHOP), point = await pointOf(page, BURST.from, 64);
+    assert.ok((await pixelAt(page, '#chart', point))[3] > 0);
+    await page.mouse.move(...point);
+    assert.equal((await tooltip(page)).text, 'cache expired at 41.2 s on refill-04096 entries');
+});
+
+test('events that have no mark are owned up to', async () => {
+    const recording = shop();
+    for (let ms = 0; ms < 12000; ms++) recording.mark(ms, 'main', 'tick', '');
+    assert.match(await text(await open(recording.write(newPath('jfr'))), '#warnings'), /first 10,000 .* of 12,001/);
+});
+
+test('-o heatmap opens on a heat map, in which a drag selects too', async () => {
+    const page = await open('-o', 'heatmap', SHOP), box = await page.locator('#chart').boundingBox();
+    // At this width a column is 500 ms, and 150 pixels high.
+    const cell = ms =>
+        [box.x + box.width * (Math.floor(ms / 500) + 0.5) / 120, box.y + box.height - 18 - ms % 500 * 0.3];
+    const green = async ms => (await pixelAt(page, '#chart', cell(ms)))[1];
+    assert.ok(await green(41310) < 100 && await green(41050) > 200, 'the burst is dark and the rest pale');
+    await drag(page, cell(41210), cell(41610));
+    await assertSelected(page, 41200, 41620);
+});
+
+test('a long recording has a clock for its axis', async () => {
+    const recording = new Recording({seconds: 7200});
+    for (let second = 0; second < 7200; second += 60) recording.sample(second * 1000, 'main', 'A.a_[j]');
+    const page = await open(recording.write(newPath('jfr'))), whole = [0, 7200000];
+    await drag(page, await pointOf(page, 3605000, 9, whole), await pointOf(page, 4195000, 9, whole));
+    assert.equal(await text(page, '#filters span span'), '1:00:00 – 1:10:00');
+    assert.match(await text(page, '#selected'), /^Selected 100 ms /);
+});
+
+test('the keys select and move a range', async () => {
+    const page = await open(SHOP);
+    await page.focus('#chart');
+    for (const key of ['ArrowRight', 'ArrowRight', 'Shift+ArrowRight']) await page.keyboard.press(key);
+    await assertSelected(page, 1200, 3600);
+});
