@@ -1,0 +1,139 @@
+// Times the page beside async-profiler's, both made from one recording of a million samples in 100,000 stacks.
+//
+//   node bench/viewer.js FOLDER JFRCONV PEER_JAR
+import {execFileSync} from 'node:child_process';
+import {readFileSync, statSync} from 'node:fs';
+import {pathToFileURL} from 'node:url';
+import {gzipSync} from 'node:zlib';
+import {launchChromium} from '../test/viewer/chromium.js';
+import {Recording} from '../test/viewer/jfr.js';
+
+const SAMPLES = 1000000, STACKS = 100000, SECONDS = 600, ROUNDS = 5;
+const OPENING_LIMIT = 1.5;
+// Nothing that the user does may take longer than this share of the time that the peer's page takes to open.
+const ACTION_LIMIT = 0.5;
+
+let seed = 1;
+const random = () => (seed = seed * 48271 % 2147483647) / 2147483647;
+const below = limit => Math.floor(random() * limit);
+
+// A server's stacks: one trunk, and each new stack branches off an earlier one.
+function makeStacks() {
+    const frame = () => {
+        const method = below(20000);
+        return `com/example/module${method % 40}/Service${method % 2000}.handle${method}_[${'jjjii10'[method % 7]}]`;
+    };
+    const stacks = [Array.from({length: 16}, frame)], distinct = new Set();
+    while (distinct.size < STACKS) {
+        const parent = stacks[below(stacks.length)];
+        const stack = parent.slice(0, Math.max(12, parent.length - below(4)));
+        for (let added = 1 + below(6); added > 0; added--) stack.push(frame());
+        stacks.push(stack);
+        distinct.add(stack.join(';'));
+    }
+    return [...distinct];
+}
+
+// Any stack may be on any thread under any label, so few samples merge: the hard case for the page.
+function writeRecording(path) {
+    const recording = new Recording({seconds: SECONDS}), stacks = makeStacks();
+    for (let sample = 0; sample < SAMPLES; sample++) {
+        const stack = stacks[sample % 10 ? Math.floor(random() ** 3 * STACKS) : sample / 10];
+        const thread = `${['http-exec', 'worker', 'io', 'batch'][below(4)]}-${below(16)}`;
+        recording.sample(sample / SAMPLES * SECONDS * 1000, thread, stack, {labels: {endpoint: `/api/${below(20)}`}});
+    }
+    recording.write(path);
+}
+
+const median = values => values.sort((a, b) => a - b)[values.length >> 1];
+
+// The page's clock once the next frame is drawn.
+const afterFrame = page => page.evaluate(() =>
+    new Promise(resolve => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))));
+
+async function open(browser, path) {
+    const page = await browser.newPage({viewport: {width: 1440, height: 900}});
+    page.on('pageerror', error => {
+        throw error;
+    });
+    await page.goto(pathToFileURL(path).href);
+    return {page, time: await afterFrame(page)};
+}
+
+// From the last click, key or release of a drag to the frame that follows it.
+async function timeActions(page) {
+    await page.evaluate(() => {
+        for (const type of ['click', 'keydown', 'pointerup', 'input']) {
+            addEventListener(type, ({timeStamp}) => requestAnimationFrame(() => setTimeout(() => {
+                window.took = Math.max(window.took, performance.now() - timeStamp);
+            })), true);
+        }
+    });
+    const graph = await page.locator('.flame').boundingBox(), chart = await page.locator('#chart').boundingBox();
+    const actions = {
+        'zoom': () => page.mouse.click(graph.x + graph.width / 2, graph.y + graph.height - 8 * 19),
+        'group by thread': async () => {
+            await page.click('#open-group');
+            await page.click('#group-menu >> text="thread"');
+        },
+        'and by label': () => page.click('#group-menu >> text="endpoint"'),
+        'group by nothing': () => page.click('#group-menu >> text="nothing"'),
+        'reverse': () => page.keyboard.press('r'),
+        'reverse again': () => page.keyboard.press('r'),
+        'select a range': async () => {
+            await page.mouse.move(chart.x + 100, chart.y + 30);
+            await page.mouse.down();
+            await page.mouse.move(chart.x + 1000, chart.y + 30);
+            await page.mouse.up();
+        },
+        'filter': async () => {
+            await page.click('#open-filter');
+            await page.click('#filter-keys >> text="pool"');
+            await page.click('[aria-label="Exclude worker"]');
+        },
+        'search': () => page.fill('#search', 'module1\\d/'),
+        'table of methods': () => page.click('#views >> text="Methods"'),
+    };
+    const times = {};
+    for (const [name, act] of Object.entries(actions)) {
+        const address = await page.evaluate(() => (window.took = 0, location.href));
+        await act();
+        await afterFrame(page);
+        if (await page.evaluate(() => location.href) === address) throw new Error(`"${name}" changed nothing`);
+        times[name] = await page.evaluate(() => window.took);
+    }
+    return times;
+}
+
+function report(name, ours, theirs, unit, limit) {
+    const ratio = ours / theirs, missed = ratio >= limit;
+    const figure = value => `${value.toFixed(unit === 'MB' ? 1 : 0)} ${unit}`;
+    console.log(name.padEnd(18), figure(ours).padStart(9), figure(theirs).padStart(15), ratio.toFixed(2).padStart(6),
+        limit ? `  target < ${limit}${missed ? ', MISSED' : ''}` : '');
+    if (missed) process.exitCode = 1;
+}
+
+const [folder, jfrconv, peerJar] = process.argv.slice(2);
+const input = `${folder}/large.jfr`, ourPage = `${folder}/contrail.html`, theirPage = `${folder}/peer.html`;
+writeRecording(input);
+execFileSync(jfrconv, [input, ourPage], {stdio: 'inherit'});
+execFileSync('java', ['-jar', peerJar, input, theirPage], {stdio: ['ignore', 'ignore', 'inherit']});
+
+const browser = await launchChromium(), rounds = [];
+for (let round = 0; round < ROUNDS; round++) {
+    const theirs = await open(browser, theirPage);
+    await theirs.page.close();
+    const ours = await open(browser, ourPage);
+    rounds.push({theirs: theirs.time, open: ours.time, ...await timeActions(ours.page)});
+    await ours.page.close();
+}
+await browser.close();
+
+const {theirs, open: opening, ...actions} =
+    Object.fromEntries(Object.keys(rounds[0]).map(name => [name, median(rounds.map(round => round[name]))]));
+console.log(''.padEnd(18), ' Contrail', ' async-profiler', ' ratio');
+report('size', ...[ourPage, theirPage].map(path => statSync(path).size / 1e6), 'MB');
+report('size, gzipped', ...[ourPage, theirPage].map(path => gzipSync(readFileSync(path)).length / 1e6), 'MB');
+report('open', opening, theirs, 'ms', OPENING_LIMIT);
+console.log("Each action, beside the opening of the peer's page:");
+for (const [name, time] of Object.entries(actions)) report(name, time, theirs, 'ms', ACTION_LIMIT);
