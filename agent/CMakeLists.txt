@@ -7,7 +7,7 @@ contrail_room(agent
     hotspot/code_tables.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/rebind.c hotspot/stubs.c
     hotspot/vm_structs.c hotspot/vm_threads.c
     hotspot/code_blob_sigsafe.c hotspot/code_tables_sigsafe.c hotspot/java_walk_sigsafe.c
-    hotspot/top_frame_x86_64_sigsafe.c
+    hotspot/top_frame_x86_64_sigsafe.c hotspot/vm_threads_sigsafe.c
 
     recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c recorder/labels.c
     recorder/output.c recorder/recorder.c recorder/reports.c recorder/rings.c recorder/stacks.c

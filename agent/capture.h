@@ -20,7 +20,11 @@ extern struct capture capture;
 struct ring_slot capture_begin(struct thread *thread);
 
 // Fills in a record's head with the calling thread's name and tags, and no frames.
-void capture_describe(struct record *record, enum record_kind kind, const struct thread *thread);
+// `signal` is NULL outside a handler.
+void capture_describe(struct record *record, enum record_kind kind, struct thread *thread, const ucontext_t *signal);
+
+// Lengthens the kernel's name in a record, if more of it is known.
+void capture_complete_name(struct record *record, const struct thread *thread);
 
 // Adds the stack that a signal interrupted, or with NULL for `signal`, the one from `caller` on.
 // Returns why it is broken, if it is.

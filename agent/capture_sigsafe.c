@@ -8,7 +8,24 @@ struct ring_slot capture_begin(struct thread *thread) {
     return rings_take(&capture.rings, thread ? &thread->ring : &(uint8_t){0});
 }
 
-void capture_describe(struct record *record, enum record_kind kind, const struct thread *thread) {
+void capture_complete_name(struct record *record, const struct thread *thread) {
+    if (strncmp(record->task_name, thread->whole_name, TASK_NAME_SIZE - 1) == 0)
+        memcpy(record->task_name, thread->whole_name, sizeof record->task_name);
+}
+
+static NOINLINE void name_by_kernel(struct record *record, struct thread *thread, const ucontext_t *signal) {
+    enum { MOST_TRIES = 8 };
+    syscall(SYS_prctl, PR_GET_NAME, record->task_name, 0, 0, 0);
+    if (!thread || !record->task_name[TASK_NAME_SIZE - 2]) return; // it is not cut
+    if (signal && !thread->whole_name[0] && thread->whole_name_tries < MOST_TRIES) {
+        thread->whole_name_tries++;
+        if (vm_thread_complete_name(signal, record->task_name))
+            memcpy(thread->whole_name, record->task_name, sizeof thread->whole_name);
+    }
+    capture_complete_name(record, thread);
+}
+
+void capture_describe(struct record *record, enum record_kind kind, struct thread *thread, const ucontext_t *signal) {
     *record =
         (struct record){.kind = kind, .time = monotonic_ns(), .tid = thread ? thread->tid : current_tid()};
     if (thread) {
@@ -16,7 +33,7 @@ void capture_describe(struct record *record, enum record_kind kind, const struct
         record->span = tag_slot_span(&thread->tags);
         record->name = LOAD_ORDERED(thread->name);
     }
-    if (!record->name) syscall(SYS_prctl, PR_GET_NAME, record->task_name, 0, 0, 0);
+    if (!record->name) name_by_kernel(record, thread, signal);
 }
 
 enum reason capture_stack(struct record *record, struct thread *thread, const ucontext_t *signal,

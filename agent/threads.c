@@ -173,17 +173,10 @@ struct thread_start {
     void *argument;
 };
 
-static void note_start(struct thread *thread, void *argument) {
-    const struct thread_start *start = argument;
-    thread->start_routine = (uintptr_t)start->routine;
-    thread->start_argument = (uintptr_t)start->argument;
-}
-
 static NOINLINE struct thread_start announce(struct thread_start *boxed) {
     struct thread_start start = *boxed;
     free(boxed);
-    struct thread *thread = thread_register_self();
-    if (thread) threads_visit(thread->tid, note_start, &start);
+    thread_register_self();
     return start;
 }
 

@@ -15,6 +15,8 @@ struct thread {
     struct tag_slot tags;
     asprof_thread_local_data local;
     uint8_t ring;
+    char whole_name[VM_THREAD_NAME_SIZE]; // of one of the JVM's own threads
+    uint8_t whole_name_tries;
     bool is_bound; // `this_thread` points here
 
     // Written under the registry's mutex, and read by the thread's signal handler.
@@ -28,7 +30,6 @@ struct thread {
     bool was_listed;
     uint32_t name_changes;
     int64_t left_jvm_at;                     // if it lives on, it soon goes by the kernel's name again
-    uintptr_t start_routine, start_argument; // from pthread_create, if it started under the hook
     void *java_reference;
     uint64_t polled_sample;
     struct thread *next_free;

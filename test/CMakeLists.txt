@@ -3,6 +3,7 @@ set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O0 -g1") # tests spend their time compiling
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/lib)
 find_package(GTest REQUIRED)
+find_package(Threads REQUIRED)
 include(GoogleTest)
 add_custom_target(unit_tests)
 
@@ -42,6 +43,8 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(base)
+add_subdirectory(native)
+add_subdirectory(agent)
 add_subdirectory(attach)
 add_subdirectory(java_api)
 add_subdirectory(converter)

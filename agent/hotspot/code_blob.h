@@ -16,6 +16,7 @@ static inline bool in_interpreter(const struct vm_layout *layout, uintptr_t pc) 
 uintptr_t blob_at(const struct vm_layout *layout, uintptr_t pc);
 
 bool blob_name_starts(const struct vm_layout *layout, uintptr_t blob, const char *prefix);
+bool blob_name_has(const struct vm_layout *layout, uintptr_t blob, const char *part);
 bool blob_holds(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc);
 
 // Whether it is a compiled method, or the wrapper of a native one.

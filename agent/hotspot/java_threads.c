@@ -69,7 +69,6 @@ static void store_thread(struct thread *thread, void *argument) {
     struct update *update = argument;
     STORE_RELAXED(thread->hints.java_thread, update->vm_thread);
     thread->left_jvm_at = 0;
-    thread->start_argument = 0;
     update->name_changes = thread->name_changes;
     if (thread->java_reference) return;
     thread->java_reference = update->reference;

@@ -200,12 +200,23 @@ static enum java_run_end leave_by_call_stub(const struct java_walker *walker, st
     return walk->anchor.sp ? JAVA_REACHED_NATIVE : JAVA_REACHED_BASE;
 }
 
+// Deoptimisation first studies the compiled frame, which is still whole then, under the stub that called the JVM.
+// After that the stub replaces it with interpreted frames, which hold nothing true until it is done.
+static bool is_rebuilding_frames(const struct java_walker *walker, const struct walk *walk) {
+    const struct vm_layout *layout = walker->layout;
+    if (!walk->java_thread || !peek_word(walk->java_thread + layout->thread_deopt_frames)) return false;
+    uintptr_t stub = walk->interrupted ? 0 : blob_at(layout, walk->frame.pc);
+    uintptr_t size = stub ? blob_frame_size(layout, stub) : 0;
+    uintptr_t caller = size ? blob_at(layout, caller_by_frame_size(walk->frame.sp, size).pc) : 0;
+    return !caller || !blob_is_nmethod(layout, caller);
+}
+
 enum java_run_end java_walk(const struct java_walker *walker, struct walk *walk) {
     const struct vm_layout *layout = walker->layout;
     enum step step = STEPPED;
     if (!walk->memory.guarded)
         step = stop(walker, walk, BROKEN_FAULTS_BLOCKED);
-    else if (walk->java_thread && peek_word(walk->java_thread + layout->thread_deopt_frames))
+    else if (is_rebuilding_frames(walker, walk))
         step = stop(walker, walk, BROKEN_DEOPTIMIZING);
 
     while (step == STEPPED && in_code_cache(layout, walk->frame.pc)) {

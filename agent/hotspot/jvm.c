@@ -190,7 +190,7 @@ void jvm_activate(struct java_walker *walker, void (*on_death)(void)) {
 void jvm_maintain(void) {
     if (!LOAD_ACQUIRE(jvm.is_active) || LOAD_ACQUIRE(jvm.has_died)) return;
     java_threads_maintain();
-    if (jvm.is_walkable && fault_guard_raise()) vm_threads_name();
+    if (jvm.is_walkable) fault_guard_raise();
 }
 
 const struct jvm_facts *jvm_facts(void) {

@@ -48,5 +48,6 @@ bool interpreter_between_frames(const struct method_entries *entries, const ucon
 uintptr_t interpreter_live_bcp(const ucontext_t *registers);
 
 static inline struct cpu_frame caller_by_frame_size(uintptr_t sp, uintptr_t size) {
-    return (struct cpu_frame){peek_word(sp + size - WORD), sp + size, peek_word(sp + size - 2 * WORD)};
+    struct cpu_frame caller = {peek_word(sp + size - WORD), sp + size, peek_word(sp + size - 2 * WORD)};
+    return caller;
 }

@@ -204,12 +204,23 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
     for (uintptr_t pushed = 0; pushed < 16 * WORD && frame.sp + pushed != frame.fp; pushed += WORD) {
         if (!called_blob(layout, blob, peek_word(frame.sp + pushed))) continue;
         bool rbp_is_own = frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + WORD));
-        if (!rbp_is_own || !pushed) add(callers, bare(frame, pushed), false);
+        if (rbp_is_own && pushed) break;
+        struct cpu_frame caller = bare(frame, pushed);
+        add(callers, caller, false);
+        caller.sp += 2 * WORD; // C1 pushes the arguments of a subtype check
+        add(callers, caller, false);
         break;
     }
-    add_frame_pointer(callers, frame);
-    if (interrupted) add(callers, bare(frame, 0), true);
-    if (interrupted) add(callers, bare(frame, WORD), false);
+    // The barrier at a method's entry pushes a word before it builds its frame.
+    if (frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + 2 * WORD)))
+        add(callers, (struct cpu_frame){peek_word(frame.fp + 2 * WORD), frame.fp + 3 * WORD, peek_word(frame.fp)}, false);
+    // Stubs that pass an exception on are jumped to, after the frame that threw it is gone.
+    bool passes_exception = blob_name_has(layout, blob, "unwind_exception");
+    if (!passes_exception) add_frame_pointer(callers, frame);
+    if (interrupted || passes_exception) {
+        add(callers, bare(frame, 0), !passes_exception);
+        add(callers, bare(frame, WORD), false);
+    }
 }
 
 // The interpreter leaves a frame by `leave; pop RETURN; mov rsp, SENDER`, and then jumps to RETURN or pushes
@@ -227,7 +238,8 @@ static bool add_if_interpreter_left(const ucontext_t *registers, uintptr_t leave
 
     for (uintptr_t pc = move + 3; pc + 2 <= frame.pc; pc++) {
         bool jumps_back = peek_u8(pc) == 0xff && peek_u8(pc + 1) == 0xe0 + low_bits;
-        bool enters_compiled = pc + 2 < frame.pc && peek_u8(pc) == PUSH + low_bits && peek_u8(pc + 1) == 0xff;
+        bool enters_compiled = pc + 2 < frame.pc && peek_u8(pc) == PUSH + low_bits &&
+            (CODE_IS(pc + 1, "\xff") || CODE_IS(pc + 1, "\x41\xff"));
         if (jumps_back || enters_compiled) return false;
     }
     uintptr_t pc = frame.pc <= pop ? peek_word(frame.sp) : register_value(registers, high << 3 | low_bits);
@@ -244,6 +256,8 @@ static bool add_if_interpreter_enters(const struct method_entry *entry, const uc
     uintptr_t sender_sp = register_value(registers, SENDER_SP_REGISTER);
     if (frame.pc <= entry->pushes_return + 1) {
         add_interpreter_convention(callers, registers);
+        // The entries of intrinsics have no frame, and return through rdi.
+        add(callers, (struct cpu_frame){registers->uc_mcontext.gregs[REG_RDI], sender_sp, frame.fp}, false);
     } else if (frame.pc == entry->pushes_return + 2) {
         add(callers, (struct cpu_frame){peek_word(frame.sp + WORD), sender_sp, frame.fp}, false);
     } else if (frame.pc < entry->pushes_return + 64 && frame.sp > frame.fp + METHOD_SLOT * WORD) {

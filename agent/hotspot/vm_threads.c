@@ -1,4 +1,55 @@
 #include "agent/hotspot/vm_threads.h"
-void vm_threads_prepare(JNIEnv *jni UNUSED, const struct vm_structs *structs UNUSED,
-                        const struct vm_layout *layout UNUSED) {}
-void vm_threads_name(void) {}
+
+#include "base/macros.h"
+
+#include <limits.h>
+
+// A thread's JNIEnv lies within the JVM's structure for it.
+static bool find_key(JNIEnv *jni, size_t structure_size) {
+    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
+        vm_threads.key = key;
+        if ((uintptr_t)jni - (uintptr_t)pthread_getspecific(key) < structure_size) return true;
+    }
+    return false;
+}
+
+// HotSpot's id for an instance field is its offset, above two flag bits.
+static intptr_t field_offset(JNIEnv *jni, const char *class_name, const char *name, const char *type) {
+    jclass class = (*jni)->FindClass(jni, class_name);
+    jfieldID field = class ? (*jni)->GetFieldID(jni, class, name, type) : NULL;
+    (*jni)->ExceptionClear(jni);
+    return (intptr_t)field >> 2;
+}
+
+static bool find_narrow_references(const struct vm_structs *structs) {
+    static const char *const names[][2] = {
+        {"CompressedOops::_base", "CompressedOops::_shift"},
+        {"CompressedOops::_narrow_oop._base", "CompressedOops::_narrow_oop._shift"},
+        {"Universe::_narrow_oop._base", "Universe::_narrow_oop._shift"},
+    };
+    struct vm_field base, shift;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!vm_structs_field(structs, names[i][0], &base) || !vm_structs_field(structs, names[i][1], &shift)) continue;
+        vm_threads.narrow_base = *(const uintptr_t *)base.place;
+        vm_threads.narrow_shift = *(const unsigned *)shift.place;
+        return true;
+    }
+    return false;
+}
+
+void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const struct vm_layout *layout) {
+    struct vm_field own_name, object, handle;
+    if (!vm_structs_field(structs, "NamedThread::_name", &own_name) ||
+        !vm_structs_field(structs, "JavaThread::_threadObj", &object) || !find_narrow_references(structs) ||
+        !find_key(jni, vm_structs_size(structs, "JavaThread")))
+        return;
+    const bool *narrow = vm_flag_address(layout, "UseCompressedOops");
+    vm_threads.references_are_narrow = narrow && *narrow;
+    vm_threads.object_is_in_handle = vm_structs_field(structs, "OopHandle::_obj", &handle);
+    vm_threads.own_name = own_name.place;
+    vm_threads.object = object.place;
+    vm_threads.character_size = layout->version == 8 ? 2 : 1;
+    vm_threads.object_name = field_offset(jni, "java/lang/Thread", "name", "Ljava/lang/String;");
+    vm_threads.string_value = field_offset(jni, "java/lang/String", "value", layout->version == 8 ? "[C" : "[B");
+    STORE_RELEASE(vm_threads.is_ready, true);
+}

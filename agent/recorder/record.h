@@ -1,6 +1,7 @@
 // What a thread hands to the recorder: one event, unencoded.
 #pragma once
 
+#include "agent/hotspot/vm_threads.h"
 #include "agent/tags.h"
 #include "native/tasks.h"
 
@@ -28,8 +29,8 @@ struct record {
     int64_t context_id;
     struct span span;
     pid_t tid;
-    const struct thread_name *name; // or NULL, and then the kernel's name counts
-    char task_name[TASK_NAME_SIZE];
+    const struct thread_name *name; // or NULL, and then `task_name` counts
+    char task_name[VM_THREAD_NAME_SIZE];
 };
 
 // Samples that share the record's frames. It is followed by the kernel frames that go on top of them.

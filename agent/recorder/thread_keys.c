@@ -3,7 +3,7 @@
 enum { LARGEST_TID = 1 << 22, MOST_FIRST_NAMES = 3 << 14 };
 
 const char *record_thread_name(const struct record *record, size_t *size) {
-    *size = record->name ? record->name->size : strnlen(record->task_name, TASK_NAME_SIZE);
+    *size = record->name ? record->name->size : strlen(record->task_name);
     return record->name ? record->name->text : record->task_name;
 }
 

@@ -71,6 +71,7 @@ static void record_unsampled(struct thread *thread, int64_t samples, enum reason
                                   .tid = thread->tid,
                                   .name = thread->name};
         if (!record->name) task_name(thread->tid, record->task_name);
+        capture_complete_name(record, thread);
         record_frames(record)[0] = make_frame(FRAME_REASON, reason);
         *(struct cpu_part *)record_payload(record) = (struct cpu_part){(uint32_t)MIN(samples, UINT32_MAX), 0};
     }
@@ -102,7 +103,7 @@ static void arm(struct thread *thread, bool is_new) {
                         perf_advice(-result));
     }
     int64_t used = clock_ns(thread_cpu_clock(thread->tid));
-    if (is_new) record_unsampled(thread, (used + random_below(interval)) / interval, UNSAMPLED_THREAD_START);
+    sampler->missed_at_start = is_new ? (used + random_below(interval)) / interval : 0;
     sampler->origin = used + first_period - interval;
     sampler->counted = sampler->signals = 0;
     if (result) {
@@ -113,9 +114,16 @@ static void arm(struct thread *thread, bool is_new) {
     }
 }
 
+// A new thread has its parent's name at first, so this waits until it has had time to take its own.
+static void record_missed_start(struct thread *thread) {
+    record_unsampled(thread, thread->cpu.missed_at_start, UNSAMPLED_THREAD_START);
+    thread->cpu.missed_at_start = 0;
+}
+
 static void disarm(struct thread *thread, enum reason reason) {
     struct cpu_sampler *sampler = &thread->cpu;
     if (sampler->kind == SAMPLER_OFF) return;
+    record_missed_start(thread);
     int64_t used = reason ? clock_ns(thread_cpu_clock(thread->tid)) : -1;
     if (sampler->kind == SAMPLER_TIMER) cpu_timer_delete(sampler->timer);
     perf_clock_close(&sampler->perf);
@@ -177,8 +185,9 @@ void cpu_stop(void) {
     STORE_RELAXED(cpu_source.engine, ENGINE_NONE);
 }
 
-// A thread that blocks the signal cannot end its short first period itself.
-static void settle_if_overdue(struct thread *thread, void *argument UNUSED) {
+static void maintain(struct thread *thread, void *argument UNUSED) {
+    record_missed_start(thread);
+    // A thread that blocks the signal cannot end its short first period itself.
     struct perf_clock *perf = &thread->cpu.perf;
     if (thread->cpu.kind == SAMPLER_PERF && LOAD_RELAXED(perf->holds_fd) && perf_clock_backlog(perf))
         perf_clock_settle(perf, cpu_source.interval);
@@ -187,7 +196,7 @@ static void settle_if_overdue(struct thread *thread, void *argument UNUSED) {
 void cpu_maintain(void) {
     if (!LOAD_ACQUIRE(cpu_source.active)) return;
     signal_hook_install(control.signal, cpu_claim_signal, SIGNAL_IS_SAMPLE);
-    threads_for_each(settle_if_overdue, NULL);
+    threads_for_each(maintain, NULL);
 }
 
 uint64_t cpu_fallback_count(void) {

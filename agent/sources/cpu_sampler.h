@@ -11,5 +11,6 @@ struct cpu_sampler {
     // that a thread which lives for a tenth of an interval has one chance in ten.
     int64_t origin;
     int64_t counted;
+    int64_t missed_at_start; // samples for the time before the thread was found, not recorded yet
     uint32_t signals;
 };

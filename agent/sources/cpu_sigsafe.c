@@ -61,7 +61,7 @@ static void sample(struct ring_slot slot, struct thread *thread, const ucontext_
     struct parts parts = {0};
     enum reason broken = NO_REASON;
     if (slot.record) {
-        capture_describe(slot.record, RECORD_CPU, thread);
+        capture_describe(slot.record, RECORD_CPU, thread, context);
         broken = capture_stack(slot.record, thread, context, (struct cpu_frame){0});
         parts.start = parts.end = record_payload(slot.record);
         if (thread) thread->local.sample_counter = slot.record->time;

@@ -42,7 +42,7 @@ static int emit(int key, const uint8_t *data, size_t size, struct cpu_frame call
     struct ring_slot slot = capture_begin(thread);
     if (UNLIKELY(!slot.record)) slot = wait_for_room(thread, slot);
     if (!slot.record) return LOAD_ACQUIRE(capture.rings.open) ? -EAGAIN : 0;
-    capture_describe(slot.record, RECORD_USER, thread);
+    capture_describe(slot.record, RECORD_USER, thread, NULL);
     slot.record->user_key = (uint16_t)key;
     if (caller.pc) capture_stack(slot.record, thread, NULL, caller);
     if (size) memcpy(record_payload(slot.record), data, size);

@@ -1,0 +1,29 @@
+contrail_test(agent_unit_test unit contexts_test.cpp options_test.cpp rings_test.cpp LINK contrail_agent)
+if(CONTRAIL_SANITIZE)
+    return()
+endif()
+
+file(GLOB java_programs CONFIGURE_DEPENDS programs/*.java)
+contrail_test_classes(agent_classes ${java_programs} ${PROJECT_SOURCE_DIR}/examples/compiler/CompileLoop.java)
+
+# The native programs have no frame pointers, as most libraries have none.
+set(without_frames -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
+add_library(natives SHARED programs/natives.c programs/mangled.cpp)
+target_link_libraries(natives PRIVATE contrail contrail_jni)
+add_executable(host programs/host.c programs/host_scenes.c)
+target_link_libraries(host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+foreach(name first second)
+    add_library(plugin_${name} SHARED programs/plugin.c)
+    target_compile_definitions(plugin_${name} PRIVATE SPIN=spin_in_${name})
+    target_compile_options(plugin_${name} PRIVATE ${without_frames})
+endforeach()
+foreach(target natives host)
+    target_compile_options(${target} PRIVATE ${without_frames})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+endforeach()
+
+contrail_test(agent_test system
+    chunk_file_test.cpp cpu_test.cpp files_test.cpp harm_test.cpp library_test.cpp readers_test.cpp tags_test.cpp
+    user_events_test.cpp walker_test.cpp profiled.cpp
+    LINK contrail_agent NEEDS contrail natives host plugin_first plugin_second agent_classes)
+target_link_options(agent_test PRIVATE LINKER:--wrap=pwrite,--wrap=ftruncate)

@@ -1,0 +1,101 @@
+#include <gmock/gmock.h>
+
+extern "C" {
+#include "agent/file_pattern.h"
+#include "agent/options.h"
+}
+
+using testing::HasSubstr;
+
+namespace {
+
+struct Parsed : options {
+    explicit Parsed(const std::string &command) : options() {
+        error why;
+        if (options_parse(this, command.c_str(), &why) != 0) message = why.text;
+    }
+    ~Parsed() { options_free(this); }
+
+    std::string message;
+};
+
+TEST(Options, NumbersTakeTheUnitsThatPeopleType) {
+    const std::map<std::string, int64_t> intervals = {
+        {"10ms", 10000000}, {"10MS", 10000000}, {"10m", 10000000},  {"10millis", 10000000}, {"250us", 250000},
+        {"250micros", 250000}, {"1s", 1000000000}, {"999999", 999999}, {"0x100000", 1 << 20},  {"100000ns", 100000}};
+    for (const auto &[text, value] : intervals) EXPECT_EQ(Parsed("interval=" + text).interval, value) << text;
+    EXPECT_EQ(Parsed("chunksize=2MiB").chunk_size, 2 << 20);
+    const std::map<std::string, double> seconds = {{"90", 90}, {"5m", 300}, {"5min", 300}, {"2h", 7200}, {"1d", 86400}, {"500ms", 0.5}};
+    for (const auto &[text, value] : seconds) EXPECT_EQ(Parsed("timeout=" + text).timeout.ns, value * 1e9) << text;
+}
+
+TEST(Options, ABadValueNamesTheOptionAndWhatItTakes) {
+    for (const char *item : {"interval=1.5ms", "interval=0", "interval=-1", "interval=10 ms", "interval=10min", "interval=", "interval",
+                             "interval=99999999999999999999", "interval=9999999999999s", "chunksize=1t", "timeout=25:00", "timeout=12:", "loop=soon",
+                             "jstackdepth=0", "jstackdepth=10/20", "cstack=lbr", "signal=11", "signal=9", "loglevel=loud", "label=novalue",
+                             "label==v", "threadlabel=group", "file=", "quiet=no", "event=cycles", "event=alloc", "features=vtable", "minwidth=1..2"}) {
+        std::string name = std::string(item).substr(0, strcspn(item, "="));
+        EXPECT_THAT(Parsed(std::string("start,") + item).message, testing::StartsWith("Invalid " + std::string(item) + ": " + name + " takes "));
+    }
+}
+
+TEST(Options, ConflictsAreRefused) {
+    EXPECT_EQ(Parsed("start,event=cpu,event=itimer").message, "Duplicate event argument");
+    EXPECT_EQ(Parsed("start,jfr").message, "Flight Recorder output file is not specified");
+    EXPECT_THAT(Parsed("start,loop=1m").message, HasSubstr("loop needs a file"));
+    EXPECT_THAT(Parsed("start,file=a.svg").message, HasSubstr("Use .html"));
+    EXPECT_THAT(Parsed("start,event=itimer,signal=26").message, HasSubstr("only use SIGPROF"));
+    EXPECT_THAT(Parsed("start,maxsize=1k").message, HasSubstr("at least 256k"));
+}
+
+TEST(Options, WhatIsNotBuiltIsRefusedByName) {
+    for (const char *name : {"alloc", "lock", "wall", "nativemem", "jfrsync", "all", "collector"})
+        EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message, HasSubstr(std::string("the option ") + name + " yet"));
+}
+
+TEST(Options, AnUnknownNameWarnsAndTheRestCounts) {
+    Parsed parsed(",START,,Fiel=x,jstackdeph=3,File=a=b.JFR,");
+    EXPECT_EQ(parsed.message, "");
+    EXPECT_STREQ(buffer_text(&parsed.warnings), "Unknown argument: Fiel. The nearest known name is file\n"
+                                                "Unknown argument: jstackdeph. The nearest known name is jstackdepth\n");
+    EXPECT_EQ(parsed.action, ACTION_START);
+    EXPECT_EQ(parsed.format, OUTPUT_JFR);
+    EXPECT_STREQ(parsed.file, "a=b.JFR");
+}
+
+TEST(Options, AFormatAloneMeansDump) {
+    EXPECT_EQ(Parsed("collapsed").action, ACTION_DUMP);
+    EXPECT_EQ(Parsed("file=a.html").format, OUTPUT_FLAMEGRAPH);
+    EXPECT_EQ(Parsed("file=a.txt").flat, 200);
+    EXPECT_EQ(Parsed("").action, ACTION_NONE);
+}
+
+TEST(Options, ATimeOfDayIsItsNextOccurrence) {
+    for (int ahead : {120, -120}) {
+        time_t then = time(nullptr) + ahead;
+        char text[16];
+        strftime(text, sizeof text, "%H:%M:%S", localtime(&then));
+        double seconds = moment_deadline(Parsed(std::string("timeout=") + text).timeout, 0) / 1e9;
+        // A day with a change of the clocks is an hour longer or shorter.
+        EXPECT_NEAR(seconds, ahead > 0 ? ahead : 86400 + ahead, ahead > 0 ? 5 : 3605);
+    }
+}
+
+std::string expanded(const char *pattern, unsigned sequence) {
+    char *path;
+    error why;
+    if (file_pattern_expand("file", pattern, sequence, &path, &why) != 0) return why.text;
+    std::string result = path;
+    free(path);
+    return result;
+}
+
+TEST(FilePattern, FillsInOrSaysWhatIsWrong) {
+    setenv("CONTRAIL_TEST_NAME", "100%p", 1);
+    EXPECT_EQ(expanded("%n-%n{4}-%{CONTRAIL_TEST_NAME}-%%-%x-%", 6), "6-2-100%p-%-%x-%");
+    EXPECT_THAT(expanded("%n{0}", 0), HasSubstr("above 0"));
+    EXPECT_THAT(expanded("%{OPEN", 0), HasSubstr("closing brace"));
+    EXPECT_THAT(expanded("%{CONTRAIL_TEST_UNSET}", 0), HasSubstr("is not set"));
+}
+
+} // namespace

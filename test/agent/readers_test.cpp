@@ -1,0 +1,81 @@
+// One recording, with several chunks, contexts and user events, before every outside reader.
+#include "profiled.h"
+
+#include <csignal>
+
+using testing::HasSubstr;
+
+namespace {
+
+class Readers : public Profiled {
+  protected:
+    static size_t lines_starting(const std::string &text, const std::string &start) {
+        std::vector<std::string> lines = split(text, '\n');
+        return std::count_if(lines.begin(), lines.end(), [&](const std::string &line) { return line.rfind(start, 0) == 0; });
+    }
+
+    void expect_equal_counts(const std::string &file) {
+        Recording recording = read_recording(file);
+        size_t samples = recording.samples.size(), user_events = recording.user_events.size();
+        ASSERT_GT(samples, 100U);
+        for (const Jdk &jdk : all_jdks()) {
+            SCOPED_TRACE(jdk);
+            std::string text = succeed({jdk.tool("jfr"), "print", file}).out;
+            EXPECT_EQ(lines_starting(text, "jdk.ExecutionSample {"), samples);
+            EXPECT_EQ(lines_starting(text, "profiler.UserEvent {"), user_events);
+        }
+
+        REQUIRE_OUTSIDE(!outside_jar("flightrecorder").empty() && !outside_jar("jfr-converter").empty(), "JMC or jfr-converter");
+        std::string classes = build_path("test/classes/agent_classes");
+        for (const char *jar : {"flightrecorder", "common", "lz4-java"}) classes += ":" + outside_jar(jar);
+        std::map<std::string, size_t> in_jmc;
+        Outcome jmc = succeed({newest_jdk().tool("java"), "-cp", classes, "CountInJmc", file});
+        EXPECT_EQ(jmc.err, "");
+        for (const std::string &line : split(jmc.out, '\n')) in_jmc[line.substr(0, line.find(' '))] += std::stoul(line.substr(line.find(' ')));
+        EXPECT_EQ(in_jmc["jdk.ExecutionSample"], samples);
+        EXPECT_EQ(in_jmc["profiler.UserEvent"], user_events);
+
+        succeed({newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter"), "--cpu", "--threads", "-o", "collapsed", file, "peer.collapsed"});
+        size_t in_converter = 0;
+        for (const std::string &line : split(read_file(dir / "peer.collapsed"), '\n')) in_converter += std::stoul(line.substr(line.rfind(' ')));
+        EXPECT_EQ(in_converter, samples);
+    }
+};
+
+TEST_F(Readers, AgreeOnAJavaRecording) {
+    succeed(java(newest_jdk(), "interval=1ms,chunksize=256k,threadlabel,label=a=b,labels=labels.pb", {"Probes"}));
+    expect_equal_counts(dir / "out.jfr");
+}
+
+TEST_F(Readers, AgreeOnANativeRecordingThatWasKilled) {
+    Process program(host({"start,interval=1ms,file=out.jfr", "@emit_every_kind", "@switch_tags", "dump", "@emit:new type", "@spin:100", "dump", "status", "@sleep:60000"}),
+                    {.directory = dir.path()});
+    ASSERT_TRUE(program.wait_for_output("running"));
+    program.signal(SIGKILL);
+    program.wait();
+    EXPECT_EQ(chunks_of(dir / "out.jfr").size(), 3U);
+    expect_equal_counts(dir / "out.jfr");
+    for (const char *format : {"--json", "--xml"}) succeed({newest_jdk().tool("jfr"), "print", format, "out.jfr"});
+}
+
+TEST_F(Readers, FindTheSettingsAndTheSurroundings) {
+    Recording recording = profile(java(newest_jdk(), "event=ctimer,interval=2ms", {"-Dshop=open", "Threads", "split"}));
+    EXPECT_EQ(recording.setting("event"), "ctimer");
+    EXPECT_EQ(recording.setting("interval"), "2000000");
+    EXPECT_EQ(recording.setting("inlining"), "exact");
+    Event jvm = recording.of_type("jdk.JVMInformation").at(0);
+    EXPECT_THAT(jvm.text("jvmVersion"), testing::StartsWith(std::to_string(newest_jdk().version)));
+    EXPECT_THAT(jvm.text("jvmArguments"), HasSubstr("-Dshop=open"));
+    EXPECT_EQ(jvm.text("javaArguments"), "Threads split");
+    EXPECT_NEAR(jvm.number("jvmStartTime") * 1e6, jvm.time, 10e9);
+    EXPECT_THAT(recording.of_type("jdk.OSInformation").at(0).text("osVersion"), HasSubstr("Linux"));
+    EXPECT_EQ(recording.of_type("jdk.CPUInformation").at(0).number("hwThreads"), sysconf(_SC_NPROCESSORS_ONLN));
+    double load = std::stod(recording.of_type("jdk.CPULoad").at(0).text("jvmUser"));
+    EXPECT_TRUE(load > 0 && load <= 1) << load;
+    std::string libraries;
+    for (const Event &library : recording.of_type("jdk.NativeLibrary")) libraries += library.text("name") + "\n";
+    EXPECT_THAT(libraries, HasSubstr("/libjvm.so\n"));
+    EXPECT_THAT(libraries, HasSubstr("/libmanagement.so\n")); // loaded after the start
+}
+
+} // namespace

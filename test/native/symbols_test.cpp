@@ -1,0 +1,64 @@
+#include "loaded.h"
+#include "support/files.h"
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+extern "C" {
+#include "native/demangle.h"
+#include "native/elf_symbols.h"
+#include "native/kernel_symbols.h"
+}
+
+namespace {
+
+std::string name_in(const symbol_table &table, uint64_t address) {
+    const char *name = symbol_table_find(&table, address);
+    return name ? name : "none";
+}
+
+TEST(Symbols, ComeFromTheFileOrFromMemory) {
+    library *libc = loaded_library("/libc.so");
+    uint64_t address = reinterpret_cast<uintptr_t>(dlsym(dlopen(libc->path, RTLD_LAZY), "getpid")) - libc->bias;
+    EXPECT_STREQ(library_symbol(libc, address + 1), "getpid"); // and not its alias, __getpid
+
+    symbol_table table{};
+    ASSERT_EQ(elf_symbols_from_memory(&table, &libc->exported, 0, 0), 0);
+    EXPECT_EQ(name_in(table, address), "getpid");
+    EXPECT_EQ(name_in(table, 16), "none");
+    symbol_table_free(&table);
+}
+
+TEST(Symbols, AFileWithAnotherBuildIdIsNotUsed) {
+    symbol_table table{};
+    EXPECT_EQ(elf_symbols_from_file(&table, loaded_library("/libstdc++")->path, &loaded_library("/libc.so")->build_id), -ESTALE);
+    EXPECT_EQ(table.symbols.size, 0U);
+}
+
+TEST(Symbols, TheKernelsAreReadOrKnownToBeHidden) {
+    TempDir dir;
+    write_file(dir / "open", "ffffffff81000020 t second\t[module]\nffffffff81000000 T first\nffffffff81000010 D data\n");
+    write_file(dir / "hidden", "0000000000000000 T first\n");
+    symbol_table table{};
+    EXPECT_EQ(kernel_symbols_load(&table, (dir / "hidden").c_str()), -EACCES);
+    ASSERT_EQ(kernel_symbols_load(&table, (dir / "open").c_str()), 0);
+    EXPECT_EQ(name_in(table, 0xffffffff81000018), "first");
+    EXPECT_EQ(name_in(table, 0xffffffff81000020), "second");
+    EXPECT_EQ(name_in(table, 0xffffffffc0000000), "none");
+    symbol_table_free(&table);
+}
+
+TEST(Symbols, AreDemangledWithoutArguments) {
+    const std::map<std::string, std::string> names = {{"_ZN9JavaCalls4callEP9JavaValue", "JavaCalls::call"},
+                                                      {"_ZN4shop5weighEi.cold", "shop::weigh"},
+                                                      {"_Znot a name", "_Znot a name"},
+                                                      {"memcpy@@GLIBC_2.14", "memcpy"}};
+    for (const auto &[symbol, name] : names) {
+        buffer out{};
+        demangle(&out, symbol.c_str());
+        EXPECT_EQ(buffer_text(&out), name);
+        buffer_free(&out);
+    }
+}
+
+} // namespace
