@@ -30,6 +30,8 @@ static const struct built_in VM_ACTIVITIES[] = {
     {"CompileBroker::invoke_compiler_on_method", CATEGORY_JIT},
     {"ConcurrentGCThread::run", CATEGORY_GC},
     {"GCTaskThread::run", CATEGORY_GC},
+    {"GangWorker::run", CATEGORY_GC},
+    {"WorkerThread::run", CATEGORY_GC},
     {"VM_G1*", CATEGORY_GC},
     {"VM_Z*Operation::*", CATEGORY_GC},
     {"VM_X*Operation::*", CATEGORY_GC},
@@ -41,7 +43,6 @@ static const struct built_in VM_ACTIVITIES[] = {
     {"VM_Serial*Collect*", CATEGORY_GC},
     {"VM_Parallel*", CATEGORY_GC},
     {"VM_CollectFor*", CATEGORY_GC},
-    {"G1*Task::work", CATEGORY_GC},
 };
 
 // HotSpot's threads. Linux keeps only the first 15 bytes of a name.
@@ -54,12 +55,46 @@ static const struct built_in THREAD_ACTIVITIES[] = {
     {"XDriver", CATEGORY_GC},           {"Shenandoah *", CATEGORY_GC},
 };
 
-// Generated code that is no Java method. CATEGORY_NONE counts as the code that calls it.
+// Functions by which Java code asks the VM for a service, or stops for it. The VM's other functions under
+// Java code carry out a bytecode, such as `new` or `monitorenter`, and count as that code.
+static const struct built_in VM_ENTRIES[] = {
+    {"JVM_*", CATEGORY_VM},
+    {"Unsafe_*", CATEGORY_VM},
+    {"MHN_*", CATEGORY_VM},
+    {"jni_*", CATEGORY_VM},
+    {"SafepointSynchronize::*", CATEGORY_VM},
+    {"[GC_active]", CATEGORY_VM},
+};
+
+// The clocks behind System.nanoTime. CATEGORY_NONE counts as the code that calls it.
+static const struct built_in INTRINSICS[] = {
+    {"*clock_gettime*", CATEGORY_NONE},
+    {"*gettimeofday*", CATEGORY_NONE},
+    {"[vdso]*", CATEGORY_NONE},
+};
+
+// Generated code that is no Java method, and so is in no library.
 static const struct built_in STUBS[] = {
-    {"vtable stub", CATEGORY_VTABLE_STUBS},   {"itable stub", CATEGORY_VTABLE_STUBS},
-    {"vtable chunks", CATEGORY_VTABLE_STUBS}, {"I2C*C2I adapters*", CATEGORY_ADAPTER},
-    {"Interpreter", CATEGORY_INTERPRETER},    {"[GC_active]", CATEGORY_VM},
-    {"*_arraycopy*", CATEGORY_NONE},          {"[*]", CATEGORY_NONE},
+    {"vtable stub", CATEGORY_VTABLE_STUBS},
+    {"itable stub", CATEGORY_VTABLE_STUBS},
+    {"vtable chunks", CATEGORY_VTABLE_STUBS},
+    {"I2C*C2I adapters*", CATEGORY_ADAPTER},
+    {"Interpreter", CATEGORY_INTERPRETER},
+    {"*stub*", CATEGORY_NONE},
+    {"*Stub*", CATEGORY_NONE},
+    {"*Blob", CATEGORY_NONE},
+    {"*_blob", CATEGORY_NONE},
+    {"_*_Java", CATEGORY_NONE},
+    {"resolve_*_call", CATEGORY_NONE},
+    {"*_barrier*", CATEGORY_NONE},
+    {"*_arraycopy*", CATEGORY_NONE},
+    {"*_fill", CATEGORY_NONE},
+    {"updateBytes*", CATEGORY_NONE},
+    {"*_implCompress*", CATEGORY_NONE},
+    {"*_AESCrypt", CATEGORY_NONE},
+    {"_invokeBasic", CATEGORY_NONE},
+    {"_linkTo*", CATEGORY_NONE},
+    {"[*]", CATEGORY_NONE},
 };
 
 static const enum category RUNNING_BY_TYPE[FRAME_TYPES] = {
@@ -95,12 +130,14 @@ static struct role role_by_user(const struct rules *rules, bool of_thread, const
     return role;
 }
 
-static enum category how_native_runs(const char *name, const char *library, enum frame_type type) {
-    if (!strncmp(library, "libjvm.", strlen("libjvm."))) return CATEGORY_VM;
-    if (*library) return CATEGORY_NATIVE;
-    const struct built_in *stub = find(STUBS, COUNT_OF(STUBS), name);
-    if (stub) return stub->category;
-    return type == FRAME_CPP ? CATEGORY_VM : CATEGORY_NATIVE;
+static void set_how_native_runs(struct role *role, const char *name, const char *library,
+                                enum frame_type type) {
+    // Where the recording has no libraries, C++ is most likely the VM's.
+    role->is_vm = *library ? !strncmp(library, "libjvm.", strlen("libjvm.")) : type == FRAME_CPP;
+    const struct built_in *known = find(VM_ENTRIES, COUNT_OF(VM_ENTRIES), name);
+    if (!known) known = find(INTRINSICS, COUNT_OF(INTRINSICS), name);
+    if (!known && !*library && !role->is_vm) known = find(STUBS, COUNT_OF(STUBS), name);
+    role->running = known ? known->category : role->is_vm ? CATEGORY_NONE : CATEGORY_NATIVE;
 }
 
 struct role role_of_frame(const struct rules *rules, const char *name, const char *library,
@@ -115,7 +152,7 @@ struct role role_of_frame(const struct rules *rules, const char *name, const cha
         role.hides_callers = wildcard_matches("*.<clinit>", name);
     } else if (type != FRAME_KERNEL) {
         if (!role.doing) role.doing = look_up(VM_ACTIVITIES, COUNT_OF(VM_ACTIVITIES), name);
-        role.running = how_native_runs(name, library, type);
+        set_how_native_runs(&role, name, library, type);
     }
     return role;
 }
@@ -138,6 +175,7 @@ static void note_how_it_runs(struct verdict *verdict, struct role frame) {
         verdict->running = CATEGORY_VM; // such as libc, working for the VM
     }
     verdict->seen_java |= frame.is_java;
+    verdict->seen_vm |= frame.is_vm;
 }
 
 void verdict_add(struct verdict *verdict, struct role frame) {
@@ -146,11 +184,14 @@ void verdict_add(struct verdict *verdict, struct role frame) {
     // A static initialiser is the program's own code, whatever the VM was doing when it ran it.
     if (!verdict->doing && (!verdict->callers_hidden || frame.doing >= BUILT_IN_CATEGORIES))
         verdict->doing = frame.doing;
+    // The compilers resolve classes too, as part of their own work.
+    if (frame.doing == CATEGORY_JIT && verdict->doing < BUILT_IN_CATEGORIES) verdict->doing = CATEGORY_JIT;
     verdict->callers_hidden |= frame.hides_callers;
 }
 
 unsigned verdict_category(struct verdict verdict, unsigned thread_doing) {
     if (verdict.doing) return verdict.doing;
     if (thread_doing) return thread_doing;
-    return verdict.running ? verdict.running : CATEGORY_NATIVE;
+    if (verdict.running && verdict.running != CATEGORY_NATIVE) return verdict.running;
+    return verdict.seen_vm && !verdict.seen_java ? CATEGORY_VM : CATEGORY_NATIVE;
 }

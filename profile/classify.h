@@ -48,9 +48,9 @@ bool category_matches(const struct rules *rules, unsigned category, const char *
 
 struct role {
     uint16_t doing;   // the category of everything that runs under the frame, or on the thread
-    uint16_t running; // the category of the frame's own code
+    uint16_t running; // the category of the frame's own code; none if it counts as its caller's
     uint16_t pool;    // see rules_pool_name
-    bool hides_callers : 1, is_java : 1, is_inlined : 1;
+    bool hides_callers : 1, is_java : 1, is_inlined : 1, is_vm : 1;
 };
 
 // `name` is "java.lang.Thread.run", with dots, or a function without its library. `library` may be empty.
@@ -64,7 +64,7 @@ const char *rules_pool_name(const struct rules *rules, unsigned pool);
 // A zeroed struct has seen no frame.
 struct verdict {
     uint16_t doing, running, pool;
-    bool callers_hidden : 1, tier_pending : 1, seen_java : 1;
+    bool callers_hidden : 1, tier_pending : 1, seen_java : 1, seen_vm : 1;
 };
 
 // Takes the next frame towards the root.
