@@ -56,7 +56,7 @@ size_t jfr_chunk_extent(const uint8_t *header) {
     return metadata >= JFR_HEADER_SIZE && metadata < size && size < LATEST_TIME ? size : SIZE_MAX;
 }
 
-static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
+static NOINLINE struct head read_any_head(const struct jfr_chunk *chunk, size_t at) {
     struct head head = {.fields = {chunk->bytes + at, chunk->bytes + chunk->size, false}};
     head.size = jfr_varint(&head.fields);
     head.type_id = jfr_varint(&head.fields);
@@ -64,6 +64,17 @@ static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
     head.whole = !head.fields.failed && head.size <= chunk->size - at;
     if (LIKELY(head.whole)) head.fields.end = chunk->bytes + at + head.size;
     return head;
+}
+
+// Nearly every record has a size of one byte, and a type of one or two.
+static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
+    const uint8_t *bytes = chunk->bytes + at;
+    if (UNLIKELY(chunk->size - at < 0x80 || bytes[0] >= 0x80 || bytes[0] < 3))
+        return read_any_head(chunk, at);
+    const uint8_t *end = bytes + bytes[0];
+    if (LIKELY(bytes[1] < 0x80)) return (struct head){bytes[0], bytes[1], {bytes + 2, end, false}, true};
+    if (bytes[2] >= 0x80) return read_any_head(chunk, at);
+    return (struct head){bytes[0], (bytes[1] & 0x7f) | bytes[2] << 7, {bytes + 3, end, false}, true};
 }
 
 static inline void report_passed(const struct jfr_chunk *chunk, size_t *reported, size_t at) {

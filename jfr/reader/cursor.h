@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#include <endian.h>
+
 struct jfr_cursor {
     const uint8_t *at, *end;
     bool failed;
@@ -34,13 +36,32 @@ static inline uint8_t jfr_byte(struct jfr_cursor *cursor) {
     return byte ? *byte : 0;
 }
 
+#define JFR_HIGH_BITS UINT64_C(0x8080808080808080)
+
+static inline uint64_t jfr_word(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
 // Seven bits a byte, low group first; a ninth byte holds eight.
 static inline uint64_t jfr_varint(struct jfr_cursor *cursor) {
     const uint8_t *at = cursor->at;
+    if (LIKELY(cursor->end - at > 8)) {
+        if (*at < 0x80) return *cursor->at++;
+        // All the groups at once: a loop's end would be hard to predict.
+        uint64_t word = jfr_word(at), ends = ~word & JFR_HIGH_BITS;
+        word &= (ends ^ (ends - 1)) & ~JFR_HIGH_BITS;
+        word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+        word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+        word = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+        cursor->at += ends ? __builtin_ctzll(ends) / 8 + 1 : 9;
+        return ends ? word : word | (uint64_t)at[8] << 56;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; LIKELY(at < cursor->end); shift += 7) {
         uint64_t byte = *at++;
-        if (byte < 0x80 || shift == 56) {
+        if (byte < 0x80) {
             cursor->at = at;
             return value | byte << shift;
         }

@@ -141,14 +141,23 @@ static void read_children(struct parser *parser, const struct element *parent, s
 
 static bool link_fields(struct jfr_metadata *metadata) {
     for (uint32_t i = 0; i < metadata->type_count; i++) {
-        for (uint32_t j = 0; j < metadata->types[i].field_count; j++) {
-            struct jfr_field *field = &metadata->types[i].fields[j];
+        struct jfr_type *type = &metadata->types[i];
+        type->only_varints = type->field_count > 0 && type->field_count < JFR_NO_FIELD;
+        for (struct jfr_field *field = type->fields; field < type->fields + type->field_count; field++) {
             field->type = jfr_type_of(metadata, field->type_id);
             if (!field->type) return false;
             field->encoding = field->pooled ? JFR_AS_LONG : field->type->encoding;
+            type->only_varints &= field->encoding <= JFR_AS_INT && !field->array;
         }
     }
     return metadata->type_count > 0;
+}
+
+// Without memory for the table, look-ups are only slower.
+static void index_small_ids(struct jfr_metadata *metadata) {
+    const struct jfr_type **table = arena_alloc(&metadata->arena, JFR_SMALL_IDS * sizeof(struct jfr_type *));
+    for (size_t id = 0; table && id < JFR_SMALL_IDS; id++) table[id] = jfr_type_of(metadata, id);
+    metadata->by_small_id = table;
 }
 
 int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size) {
@@ -164,6 +173,7 @@ int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size
     struct element root = read_element(&parser);
     read_children(&parser, &root, NULL, NULL, 0);
     if (!parser.cursor.failed && link_fields(&parsed)) {
+        index_small_ids(&parsed);
         parsed.record = checked(&parser, arena_copy(&parsed.arena, bytes, record_size));
         parsed.record_size = record_size;
     }

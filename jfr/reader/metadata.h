@@ -5,6 +5,9 @@
 #include "base/id_map.h"
 #include "jfr/reader/cursor.h"
 
+// Fields from this index on are skipped over but cannot be read.
+enum { JFR_NO_FIELD = 63 };
+
 enum jfr_encoding {
     JFR_AS_LONG, // also every key into a pool
     JFR_AS_INT,
@@ -28,17 +31,21 @@ struct jfr_type {
     uint64_t id;
     const char *name;
     enum jfr_encoding encoding;
-    uint32_t index; // in the metadata's `types`
+    uint32_t index;    // in the metadata's `types`
+    bool only_varints; // its fields are single numbers or keys, and all can be read
     uint32_t field_count;
     struct jfr_field *fields;
 };
+
+enum { JFR_SMALL_IDS = 512 };
 
 // A zeroed struct declares nothing.
 struct jfr_metadata {
     struct jfr_type *types;
     uint32_t type_count;
     struct id_map by_id;
-    const char *record; // a copy of the bytes that it came from, with their size and type
+    const struct jfr_type **by_small_id; // JFR_SMALL_IDS of them, for speed
+    const char *record;                  // a copy of the bytes that it came from, with their size and type
     size_t record_size;
     struct arena arena;
 };
@@ -52,11 +59,9 @@ void jfr_metadata_free(struct jfr_metadata *metadata);
 // Each gives NULL for a type that is not declared.
 const struct jfr_type *jfr_type_named(const struct jfr_metadata *metadata, const char *name);
 static inline const struct jfr_type *jfr_type_of(const struct jfr_metadata *metadata, uint64_t id) {
+    if (LIKELY(id < JFR_SMALL_IDS && metadata->by_small_id)) return metadata->by_small_id[id];
     return (const struct jfr_type *)(uintptr_t)id_map_get(&metadata->by_id, id);
 }
-
-// Fields past JFR_NO_FIELD are skipped over but cannot be read.
-enum { JFR_NO_FIELD = 63 };
 
 // The field's index, or JFR_NO_FIELD, which reads as 0 or as an empty string. `type` may be NULL.
 unsigned jfr_field_named(const struct jfr_type *type, const char *name);

@@ -54,9 +54,24 @@ static uint64_t read_item(struct jfr_cursor *cursor, const struct jfr_type *type
     return 0;
 }
 
+// Counts the bytes that end a number, eight at a time. Most of a recording's constants are frames.
+static void skip_varints(struct jfr_cursor *cursor, uint64_t count) {
+    const uint8_t *at = cursor->at;
+    while (count >= 8 && cursor->end - at > 8) {
+        uint64_t ends = ~jfr_word(at) & JFR_HIGH_BITS;
+        count -= ends ? (ends >> 7) * 0x0101010101010101 >> 56 : 1;
+        at += ends ? 8 - __builtin_clzll(ends) / 8 : 9;
+    }
+    cursor->at = at;
+    while (count-- && !cursor->failed) jfr_varint(cursor);
+}
+
 static void skip_field(struct jfr_cursor *cursor, const struct jfr_field *field, unsigned depth) {
-    for (uint64_t left = field->array ? jfr_count(cursor) : 1; left && !cursor->failed; left--)
-        read_item(cursor, field->type, field->encoding, depth);
+    uint64_t left = field->array ? jfr_count(cursor) : 1;
+    if (field->encoding == JFR_AS_STRUCT && field->type->only_varints)
+        skip_varints(cursor, left * field->type->field_count);
+    else
+        for (; left && !cursor->failed; left--) read_item(cursor, field->type, field->encoding, depth);
 }
 
 static inline bool is_varint(const struct jfr_field *field) {
@@ -79,8 +94,8 @@ void jfr_skip(struct jfr_cursor *cursor, const struct jfr_type *type) {
 }
 
 // A string, an array or an inline struct is kept as its offset in the chunk.
-static NOINLINE uint64_t read_field(const struct jfr_chunk *chunk, struct jfr_cursor *cursor,
-                                    const struct jfr_field *field) {
+static uint64_t read_field(const struct jfr_chunk *chunk, struct jfr_cursor *cursor,
+                           const struct jfr_field *field) {
     if (!field->array && field->encoding < JFR_AS_STRING)
         return read_item(cursor, field->type, field->encoding, 0);
     size_t offset = cursor->at - chunk->bytes;
@@ -88,17 +103,11 @@ static NOINLINE uint64_t read_field(const struct jfr_chunk *chunk, struct jfr_cu
     return offset;
 }
 
-bool jfr_decode(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
-                struct jfr_record *record) {
-    record->chunk = chunk;
-    record->type = type;
+bool jfr_decode_any(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
+                    struct jfr_record *record) {
     if (!type->field_count) jfr_fail(cursor);
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        const struct jfr_field *field = &type->fields[i];
-        uint64_t value = LIKELY(is_varint(field)) ? jfr_varint(cursor) : read_field(chunk, cursor, field);
-        bool is_int = field->encoding == JFR_AS_INT && !field->array;
-        record->values[MIN(i, JFR_NO_FIELD)] = is_int ? (uint64_t)(int32_t)value : value;
-    }
+    for (uint32_t i = 0; i < type->field_count; i++)
+        record->values[MIN(i, JFR_NO_FIELD)] = read_field(chunk, cursor, &type->fields[i]);
     record->values[JFR_NO_FIELD] = 0;
     return !cursor->failed;
 }

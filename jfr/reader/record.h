@@ -13,9 +13,25 @@ struct jfr_record {
 // Moves the cursor past one value of the type.
 void jfr_skip(struct jfr_cursor *cursor, const struct jfr_type *type);
 
+// The slow half of jfr_decode.
+bool jfr_decode_any(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
+                    struct jfr_record *record);
+
 // Decodes one value of a type that has fields. False if the bytes end first.
-bool jfr_decode(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
-                struct jfr_record *record);
+static inline bool jfr_decode(const struct jfr_chunk *chunk, const struct jfr_type *type,
+                              struct jfr_cursor *cursor, struct jfr_record *record) {
+    record->chunk = chunk;
+    record->type = type;
+    if (!type->only_varints) return jfr_decode_any(chunk, type, cursor, record);
+    struct jfr_cursor in_registers = *cursor;
+    for (uint32_t i = 0, count = type->field_count; i < count; i++) {
+        uint64_t value = jfr_varint(&in_registers);
+        record->values[i] = type->fields[i].encoding == JFR_AS_INT ? (uint64_t)(int32_t)value : value;
+    }
+    record->values[JFR_NO_FIELD] = 0;
+    *cursor = in_registers;
+    return !cursor->failed;
+}
 
 // Decodes the value whose fields begin at an offset in the chunk.
 bool jfr_decode_at(const struct jfr_chunk *chunk, const struct jfr_type *type, size_t offset,

@@ -68,6 +68,7 @@ struct loader {
     const struct jfr_chunk *chunk;
     enum producer producer;
     struct settings settings;
+    bool time_matters;    // to what a sample weighs, or to whether and where it is kept
     unsigned kinds_apart; // second samplers that have been seen beside the usual one
 
     struct key_cache stacks, threads, classes;
@@ -113,6 +114,8 @@ event_reader read_setting, read_datadog_config, read_jvm, read_os, read_dropped;
 
 void settings_begin_chunk(struct loader *loader);
 void settings_reset(struct settings *settings);
+
+bool intervals_vary(const struct settings *settings);
 
 // 0 if the recording does not say.
 uint64_t interval_at(const struct settings *settings, enum interval interval, int64_t time);

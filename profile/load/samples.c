@@ -1,10 +1,15 @@
 // The events that are samples, from every producer, and what each of them weighs.
 #include "profile/load/loader.h"
 
+#include "jfr/reader/repeats.h"
+
 #include <stdlib.h>
 
 // An event that stands for more idle samples than this is damaged.
 enum { LARGEST_BATCH = 1 << 24 };
+
+// Fewer events of a type in a chunk are not worth counting as repeats.
+enum { MANY_EVENTS = 4096 };
 
 enum weighing {
     BY_INTERVAL, // `amount` is the number of samples, if the event has that field
@@ -63,6 +68,9 @@ struct binding {
     event_reader *define;
     struct source source;
     bool may_be_wall; // async-profiler's ExecutionSample, which only its state tells from a CPU sample
+    bool repeats;     // its events go through the walk's `repeats`
+    struct jfr_likeness likeness;
+    const struct jfr_repeat *repeat; // that the event being read stands for, or NULL
     enum frame_type leaf_type;
     uint8_t time, thread, stack, state, amount, scale, leaf_class, address;
     struct context_fields context;
@@ -71,7 +79,8 @@ struct binding {
 
 struct walk {
     struct loader *loader;
-    struct binding **bindings; // by type index
+    struct binding **bindings;   // by type index
+    struct jfr_repeats *repeats; // may be NULL
 };
 
 static enum state state_of(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
@@ -128,20 +137,19 @@ static bool is_in_time(const struct loader *loader, const struct row_key *key, i
            (!spans || survey_covers(spans, profile_thread(loader->profile, key->thread)->id, time));
 }
 
-static void add_samples(struct loader *loader, const struct binding *binding, const struct jfr_record *event,
-                        struct samples samples, resolved flags) {
-    if (!is_in_time(loader, &samples.key, samples.time)) return;
-    const struct jfr_chunk *chunk = loader->chunk;
-    samples.weight *= samples.count;
+static inline void add_samples(struct loader *loader, const struct binding *binding,
+                               const struct jfr_record *event, struct samples *samples, resolved flags) {
+    if (!is_in_time(loader, &samples->key, samples->time)) return;
     if (loader->options->leaks && binding->address != JFR_NO_FIELD) {
-        note_native_memory(loader, event->values[binding->address], samples.time, &samples);
+        note_native_memory(loader, event->values[binding->address], samples->time, samples);
         return;
     }
-    if (UNLIKELY(flags & RESOLVED_MISSING)) loader->facts->stackless += samples.count;
-    if (UNLIKELY(flags & RESOLVED_FOLDED)) loader->facts->folded += samples.count;
+    if (UNLIKELY(flags & RESOLVED_MISSING)) loader->facts->stackless += samples->count;
+    if (UNLIKELY(flags & RESOLVED_FOLDED)) loader->facts->folded += samples->count;
     // A wait may have begun long before the recording.
-    samples.time = MAX(loader->facts->start, MIN(samples.time, chunk->start_nanos + chunk->duration));
-    profile_add(loader->profile, &samples);
+    samples->time =
+        MAX(loader->facts->start, MIN(samples->time, loader->chunk->start_nanos + loader->chunk->duration));
+    profile_add(loader->profile, samples);
 }
 
 static enum kind kind_of_execution_sample(const struct settings *settings, enum state state) {
@@ -157,7 +165,7 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
         binding->may_be_wall ? kind_of_execution_sample(&loader->settings, state) : binding->source.kind;
     loader->facts->present |= KIND_BIT(kind);
     if (!(options->kinds & KIND_BIT(kind))) return;
-    resolved context = resolve_context(loader, event, &binding->context);
+    resolved context = loader->wants_contexts ? resolve_context(loader, event, &binding->context) : RESOLVED;
     if (context & RESOLVED_REJECTED) return;
     resolved stack = resolve_stack(loader, event, binding->stack);
     if (binding->source.leaf_class)
@@ -171,16 +179,20 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     if (!place_sample(loader, &samples.key, stack, thread, state)) return;
     weigh(loader, binding, event, &samples);
     resolved flags = stack | thread | context;
-    bool time_matters = options->from || options->to || options->spans || loader->profile->keep & KEEP_TIME;
-    if (samples.count <= 1 || !time_matters || loader->producer == PRODUCER_DATADOG) {
-        add_samples(loader, binding, event, samples, flags);
+    if (samples.count <= 1 || !loader->time_matters || loader->producer == PRODUCER_DATADOG) {
+        if (binding->repeat) samples.count *= binding->repeat->count;
+        samples.weight = binding->repeat && binding->likeness.summed ? binding->repeat->sum
+                                                                     : samples.weight * samples.count;
+        add_samples(loader, binding, event, &samples, flags);
         return;
     }
     // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
     uint64_t left = samples.count, span = jfr_nanos(event, jfr_field_named(event->type, "timeSpan"));
     uint64_t step = span ? span / (left - 1) : MIN(samples.interval, (UINT64_C(1) << 60) / left);
-    for (samples.count = 1; left; left--, samples.time += step)
-        add_samples(loader, binding, event, samples, flags);
+    for (samples.count = 1; left; left--, samples.time += step) {
+        struct samples one = samples;
+        add_samples(loader, binding, event, &one, flags);
+    }
 }
 
 static void read_free(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
@@ -280,20 +292,77 @@ static bool bind(struct loader *loader, const struct jfr_type *type, struct bind
     return binding->read || binding->define;
 }
 
+static void read_event(const struct walk *walk, const struct jfr_type *type, struct jfr_cursor fields,
+                       const struct jfr_repeat *repeat) {
+    struct loader *loader = walk->loader;
+    struct binding *binding = walk->bindings[type->index];
+    const uint8_t *start = fields.at;
+    struct jfr_record event;
+    binding->repeat = repeat;
+    if (UNLIKELY(loader->profile->out_of_memory)) return;
+    if (UNLIKELY(!jfr_decode(loader->chunk, type, &fields, &event))) {
+        loader->facts->unreadable += repeat ? repeat->count : 1;
+    } else if (binding->read) {
+        binding->read(loader, binding, &event);
+    } else {
+        // The samples before a context's definition must not see it.
+        if (walk->repeats && type == loader->label_set_type) jfr_repeats_flush(walk->repeats);
+        binding->define(loader, &event, start - loader->chunk->bytes);
+    }
+}
+
+static void visit_repeat(void *walk, const struct jfr_repeat *repeat, struct jfr_cursor fields) {
+    read_event(walk, repeat->type, fields, repeat);
+}
+
 static void visit(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,
                   struct jfr_cursor fields) {
     const struct walk *walk = data;
-    struct loader *loader = walk->loader;
-    struct binding *binding = walk->bindings[type->index];
-    size_t offset = fields.at - loader->chunk->bytes;
-    struct jfr_record event;
-    if (UNLIKELY(loader->profile->out_of_memory)) return;
-    if (UNLIKELY(!jfr_decode(loader->chunk, type, &fields, &event)))
-        loader->facts->unreadable++;
-    else if (binding->read)
-        binding->read(loader, binding, &event);
-    else
-        binding->define(loader, &event, offset);
+    const struct binding *binding = walk->bindings[type->index];
+    if (!binding->repeats ||
+        !jfr_repeats_add(walk->repeats, walk->loader->chunk, type, binding->likeness, fields))
+        read_event(walk, type, fields, NULL);
+}
+
+// Allocations of any size are alike, if all that tells them apart comes before the size.
+static struct jfr_likeness likeness_of(const struct loader *loader, const struct binding *binding) {
+    const struct context_fields *context = &binding->context;
+    bool has_context =
+        loader->wants_contexts && (context->id != JFR_NO_FIELD || context->span_id != JFR_NO_FIELD);
+    unsigned last_key = MAX(binding->stack, binding->leaf_class);
+    if (binding->thread != JFR_NO_FIELD) last_key = MAX(last_key, binding->thread);
+    bool is_summed = binding->source.weighing == BY_SIZE && !has_context && binding->state == JFR_NO_FIELD &&
+                     binding->scale == JFR_NO_FIELD && last_key < binding->amount &&
+                     binding->amount != JFR_NO_FIELD;
+    return (struct jfr_likeness){last_key, is_summed ? binding->amount : 0};
+}
+
+// Spans of time and addresses hardly ever repeat.
+static bool is_likely_to_repeat(const struct loader *loader, const struct jfr_type *type,
+                                const struct binding *binding) {
+    return !loader->time_matters && binding->read == read_sample && jfr_can_repeat(type) &&
+           binding->source.weighing != BY_DURATION && binding->address == JFR_NO_FIELD &&
+           loader->chunk->contents[type->index].event_count >= MANY_EVENTS;
+}
+
+// False when memory runs out.
+static bool bind_all(struct walk *walk, bool *wanted, struct arena *arena) {
+    const struct jfr_chunk *chunk = walk->loader->chunk;
+    for (size_t i = 0; i < chunk->content_count; i++) {
+        struct binding binding;
+        wanted[i] = chunk->contents[i].event_count && bind(walk->loader, &chunk->metadata.types[i], &binding);
+        if (!wanted[i]) continue;
+        binding.repeats = is_likely_to_repeat(walk->loader, &chunk->metadata.types[i], &binding);
+        binding.likeness = likeness_of(walk->loader, &binding);
+        if (binding.repeats && !walk->repeats) {
+            if (!(walk->repeats = calloc(1, sizeof *walk->repeats))) return false;
+            walk->repeats->visit = visit_repeat;
+            walk->repeats->data = walk;
+        }
+        if (!(walk->bindings[i] = (struct binding *)arena_copy(arena, &binding, sizeof binding)))
+            return false;
+    }
+    return true;
 }
 
 static int by_time(const void *left, const void *right) {
@@ -305,17 +374,18 @@ void read_samples(struct loader *loader) {
     const struct jfr_chunk *chunk = loader->chunk;
     struct buffer *events = &loader->profile->user_events;
     size_t earlier_events = events->size;
+    const struct load_options *options = loader->options;
+    loader->time_matters = options->from || options->to || options->spans ||
+                           loader->profile->keep & KEEP_TIME || intervals_vary(&loader->settings);
     struct arena arena = {0};
-    struct walk walk = {loader, arena_alloc(&arena, chunk->content_count * sizeof(struct binding *))};
-    bool *wanted = arena_alloc(&arena, chunk->content_count), has_memory = walk.bindings && wanted;
-    for (size_t i = 0; has_memory && i < chunk->content_count; i++) {
-        struct binding binding;
-        wanted[i] = chunk->contents[i].event_count && bind(loader, &chunk->metadata.types[i], &binding);
-        walk.bindings[i] = wanted[i] ? (struct binding *)arena_copy(&arena, &binding, sizeof binding) : NULL;
-        has_memory = !wanted[i] || walk.bindings[i];
-    }
-    loader->profile->out_of_memory |= !has_memory;
-    if (has_memory) jfr_chunk_visit(chunk, wanted, visit, &walk);
+    struct walk walk = {loader, arena_alloc(&arena, chunk->content_count * sizeof(struct binding *)), NULL};
+    bool *wanted = arena_alloc(&arena, chunk->content_count);
+    if (walk.bindings && wanted && bind_all(&walk, wanted, &arena))
+        jfr_chunk_visit(chunk, wanted, visit, &walk);
+    else
+        loader->profile->out_of_memory = true;
+    if (walk.repeats) jfr_repeats_flush(walk.repeats);
+    free(walk.repeats);
     arena_free(&arena);
     if (events->size > earlier_events)
         qsort(events->data + earlier_events, (events->size - earlier_events) / sizeof(struct user_event),

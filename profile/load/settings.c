@@ -72,6 +72,14 @@ static void set_interval(struct loader *loader, enum interval interval, int64_t 
     schedule->count++;
 }
 
+bool intervals_vary(const struct settings *settings) {
+    for (const struct schedule *schedule = settings->intervals;
+         schedule < settings->intervals + INTERVAL_COUNT; schedule++)
+        for (unsigned i = 1; i < schedule->count; i++)
+            if (schedule->changes[i].value != schedule->changes[0].value) return true;
+    return false;
+}
+
 uint64_t interval_at(const struct settings *settings, enum interval interval, int64_t time) {
     const struct schedule *schedule = &settings->intervals[interval];
     if (!schedule->count) return 0;

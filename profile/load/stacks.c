@@ -133,7 +133,7 @@ static resolved add_lone_reason(struct loader *loader, const char *reason) {
     return add_stack(loader);
 }
 
-static resolved read_stack(struct loader *loader, const struct jfr_record *trace) {
+static NOINLINE resolved read_stack(struct loader *loader, const struct jfr_record *trace) {
     unsigned list = jfr_field_named(trace->type, "frames");
     struct jfr_cursor items;
     uint64_t count = jfr_items(trace, list, &items);

@@ -1,0 +1,87 @@
+// Counts events that differ only in their time and size, so that each is looked into once and not a million
+// times.
+//
+// It is a cache with one place for each hash: an event that finds its place taken pushes the other one out.
+#pragma once
+
+#include "jfr/reader/chunk.h"
+
+enum { JFR_REPEAT_WORDS = 4, JFR_REPEAT_PLACES = 1 << 13 };
+
+// With `summed` 0, events are equal if all their fields after the time are. Otherwise only the fields up to
+// `last_key` count, and the field `summed`, which comes later, is added up.
+struct jfr_likeness {
+    unsigned last_key, summed;
+};
+
+struct jfr_repeat {
+    uint64_t words[JFR_REPEAT_WORDS]; // the bytes that count, then zeros
+    const struct jfr_type *type;      // NULL in a free place
+    uint64_t count, sum;
+    uint32_t size, zeros; // of the bytes that count, and of the fields after them
+};
+
+// `fields` holds the event, with 0 in each field that does not count. They are no longer in the chunk.
+typedef void jfr_repeat_visitor(void *data, const struct jfr_repeat *repeat, struct jfr_cursor fields);
+
+// Zero it, and set the first two members.
+struct jfr_repeats {
+    jfr_repeat_visitor *visit;
+    void *data;
+    size_t used_count;
+    uint16_t used[JFR_REPEAT_PLACES];
+    struct jfr_repeat places[JFR_REPEAT_PLACES];
+};
+
+// Whether events of the type can be counted here.
+bool jfr_can_repeat(const struct jfr_type *type);
+
+// The slow half of jfr_repeats_add: visits what the place holds.
+void jfr_repeats_vacate(struct jfr_repeats *repeats, struct jfr_repeat *place);
+
+// The chunk is known to go on for nine bytes.
+static inline const uint8_t *jfr_after_varint(const uint8_t *at) {
+    uint64_t ends = ~jfr_word(at) & JFR_HIGH_BITS;
+    return at + (ends ? __builtin_ctzll(ends) / 8 + 1 : 9);
+}
+
+// False if the event is too long, damaged or too near the chunk's end; the caller must then handle it.
+static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr_chunk *chunk,
+                                   const struct jfr_type *type, struct jfr_likeness likeness,
+                                   struct jfr_cursor fields) {
+    uint64_t words[JFR_REPEAT_WORDS] = {0}, amount = 0;
+    const uint8_t *chunk_end = chunk->bytes + chunk->size;
+    if (chunk_end - fields.at < 9 * (JFR_NO_FIELD + 1)) return false;
+    const uint8_t *key = jfr_after_varint(fields.at), *key_end = fields.end;
+    if (likeness.summed) {
+        struct jfr_cursor rest = {key, chunk_end, false};
+        for (unsigned field = 1; field < likeness.summed; field++) {
+            rest.at = jfr_after_varint(rest.at);
+            if (field == likeness.last_key) key_end = rest.at;
+        }
+        amount = jfr_varint(&rest);
+        if (rest.at > fields.end || amount >> 63) return false;
+    }
+    size_t size = key_end - key, last = size / 8;
+    if (size >= sizeof words) return false;
+
+    uint64_t hash = type->id;
+    for (size_t i = 0; i < last; i++) hash = hash_word(hash, words[i] = jfr_word(key + 8 * i));
+    words[last] = jfr_word(key + 8 * last) & ((UINT64_C(1) << size % 8 * 8) - 1);
+    struct jfr_repeat *place = &repeats->places[hash_word(hash, words[last]) % JFR_REPEAT_PLACES];
+    uint64_t differences = place->type != type || place->size != size;
+    for (size_t i = 0; i <= last; i++) differences |= place->words[i] ^ words[i];
+    if (UNLIKELY(differences)) {
+        jfr_repeats_vacate(repeats, place);
+        memcpy(place->words, words, sizeof words);
+        place->type = type;
+        place->size = size;
+        place->zeros = likeness.summed ? type->field_count - 1 - likeness.last_key : 0;
+    }
+    place->count++;
+    place->sum += amount;
+    return true;
+}
+
+// Visits every event that is still held.
+void jfr_repeats_flush(struct jfr_repeats *repeats);
