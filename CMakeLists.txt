@@ -33,6 +33,7 @@ add_subdirectory(agent)
 add_subdirectory(agent/java)
 add_subdirectory(tools/asprof)
 add_subdirectory(tools/jfrconv)
+add_subdirectory(examples/categories)
 
 if(CONTRAIL_TESTS)
     enable_language(CXX)

@@ -1,4 +1,5 @@
 add_subdirectory(input)
+add_subdirectory(library)
 
 find_library(CONTRAIL_PCRE2 pcre2-8 REQUIRED)
 find_package(ZLIB REQUIRED)

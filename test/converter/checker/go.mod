@@ -1,0 +1,18 @@
+module contrail/checker
+
+go 1.26.0
+
+require (
+	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
+	go.opentelemetry.io/collector/pdata/pprofile v0.167.0
+)
+
+require (
+	github.com/hashicorp/go-version v1.9.0 // indirect
+	github.com/json-iterator/go v1.1.12 // indirect
+	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
+	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect
+	go.opentelemetry.io/collector/featuregate v1.73.0 // indirect
+	go.opentelemetry.io/collector/pdata v1.73.0 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+)
