@@ -1,3 +1,3 @@
 add_executable(categories categories.c)
 target_link_libraries(categories PRIVATE contrail_reader)
-set_target_properties(categories PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+set_target_properties(categories PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
