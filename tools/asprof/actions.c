@@ -1,0 +1,143 @@
+#include "actions.h"
+
+#include "attach.h"
+#include "interrupt.h"
+#include "note.h"
+#include "progress.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// If asprof is killed, the JVM stops by itself this long after the time is up.
+enum { GRACE_SECONDS = 10 };
+
+struct job {
+    const struct request *request;
+    const char *file, *options;
+    struct session session;
+    struct output output;
+    struct error *error;
+};
+
+static int execute(struct job *job, const char *verb) {
+    return session_execute(&job->session, verb, &job->output, job->options, job->error);
+}
+
+static int deliver(struct job *job) {
+    return output_deliver(&job->output, &job->session.scratch, job->error) ? EXIT_FAILURE : 0;
+}
+
+static int collect(struct job *job) {
+    const struct target *target = job->session.target;
+    long seconds = job->request->seconds;
+    char start[64];
+    snprintf(start, sizeof start, "start,quiet,timeout=%ld", seconds + GRACE_SECONDS);
+    int code = execute(job, start);
+    if (code) return code;
+    interrupts_forgive_first();
+    note_remove(target);
+
+    fprintf(stderr, "Profiling for %ld seconds\n", seconds);
+    wait_with_progress(&job->session, seconds);
+    const char *ending = was_interrupted() ? "Interrupted" : "Done";
+    code = execute(job, "stop,quiet");
+    if (job->session.target_ended) { // the agent has written the profile on the JVM's way out
+        *job->error->text = '\0';
+        ending = "Process exited";
+    } else if (code) {
+        return code;
+    }
+    fprintf(stderr, "%s\n", ending);
+    return deliver(job);
+}
+
+static int start(struct job *job) {
+    const struct target *target = job->session.target;
+    int code = execute(job, job->request->verb);
+    if (code) return code;
+    if (job->file || !strcmp(job->request->verb, "start")) note_remove(target);
+    if (!job->file || job->output.route != ROUTE_NONE) return 0;
+    fprintf(stderr,
+            "The JVM cannot write %s itself. Fetch the profile before the JVM exits: asprof stop %d\n",
+            job->output.path, target->pid);
+    return note_write(target, job->output.path, job->options, job->error) ? EXIT_FAILURE : 0;
+}
+
+static int write_or_report(struct job *job) {
+    int code = execute(job, job->request->verb);
+    if (!code) code = deliver(job);
+    if (!code && !strcmp(job->request->verb, "stop")) note_remove(job->session.target);
+    return code;
+}
+
+static int run_job(struct job *job, const struct target *target) {
+    const struct request *request = job->request;
+    enum output_time time = request->action != ACTION_START ? OUTPUT_NOW
+                            : request->has_timer            ? OUTPUT_UNATTENDED
+                                                            : OUTPUT_AT_STOP;
+    int code = output_plan(&job->output, target, job->file, time, job->error)
+                   ? EXIT_FAILURE
+                   : session_open(&job->session, target, request->library, job->error);
+    if (!code)
+        code = request->action == ACTION_COLLECT ? collect(job)
+               : request->action == ACTION_START ? start(job)
+                                                 : write_or_report(job);
+    if (!code && job->output.route == ROUTE_JVM_VIEW)
+        fprintf(stderr, "That path is in the JVM's own file system: /proc/%d/root%s\n", target->pid,
+                job->output.pattern);
+    session_close(&job->session);
+    output_close(&job->output);
+    return code;
+}
+
+static int run_in_agent(const struct request *request, const char *options, const struct target *target,
+                        struct error *error) {
+    struct job job = {.request = request, .file = request->file, .options = options, .error = error};
+    struct note note = {0};
+    if (request->action == ACTION_WRITE && !request->file && !request->has_format &&
+        note_read(target, &note)) {
+        size_t options_at = note.options - note.file;
+        buffer_put_text(&note.content, options);
+        job.file = buffer_text(&note.content);
+        job.options = note.content.failed ? options : job.file + options_at;
+    }
+    int code = run_job(&job, target);
+    buffer_free(&note.content);
+    return code;
+}
+
+// The JVM takes three arguments, or for jcmd one. The last gets all the words that are left.
+static void split_arguments(const struct request *request, struct attach_command *command,
+                            struct buffer *last) {
+    int separate = strcmp(request->verb, "jcmd") != 0 ? ATTACH_ARGUMENTS - 1 : 0, count = 0;
+    char **word = request->rest;
+    while (*word && count < separate) command->arguments[count++] = *word++;
+    for (; *word; word++) buffer_printf(last, "%s%s", *word, word[1] ? " " : "");
+    command->arguments[count] = buffer_text(last);
+}
+
+static int run_in_jvm(const struct request *request, const struct target *target, struct error *error) {
+    struct attach_command command = {.name = request->verb};
+    struct buffer last = {0}, reply = {0};
+    split_arguments(request, &command, &last);
+    attach_lock(target);
+    int code = attach_send(target, &command, &reply, error) ? EXIT_FAILURE : 0;
+    attach_unlock(target);
+    if (!code) {
+        const char *text = buffer_text(&reply);
+        *error->text = '\0';
+        printf("Connected to remote JVM\nJVM response code = %s\n", text);
+        code = (int)strtol(text, NULL, 10);
+        if (!strcmp(request->verb, "load") && !attach_load_code(text, &code)) code = EXIT_NOT_LOADED;
+    }
+    buffer_free(&last);
+    buffer_free(&reply);
+    return code;
+}
+
+int run_action(const struct request *request, const char *options, const struct target *target,
+               struct error *error) {
+    return request->action == ACTION_JVM ? run_in_jvm(request, target, error)
+                                         : run_in_agent(request, options, target, error);
+}

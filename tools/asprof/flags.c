@@ -1,0 +1,141 @@
+#include "flags.h"
+
+#include "base/macros.h"
+#include "base/spelling.h"
+
+#include <string.h>
+
+enum { HELP_COLUMN = 26 };
+
+#define HEADING(text)                                                                                        \
+    { .help = (text) }
+#define PASSED(long_name, value_name)                                                                        \
+    { .name = (long_name), .value = (value_name) }
+
+// clang-format off
+static const struct flag flags[] = {
+    HEADING("What to sample"),
+    {"duration",     'd', "SECONDS", "how long to collect (60); also 5m or 1h", FLAG_DURATION, NULL},
+    {"event",        'e', "EVENT",   "cpu, or another from `asprof list`", FLAG_EVENT, NULL},
+    {"interval",     'i', "TIME",    "CPU time between samples (10ms)", FLAG_OPTION, NULL},
+    {"jstackdepth",  'j', "N",       "most frames in a stack (2048)", FLAG_OPTION, NULL},
+    {"cstack",       0,   "MODE",    "native frames: vm, dwarf, fp or no", FLAG_OPTION, NULL},
+    {"all-user",     0,   NULL,      "leave out the kernel's frames", FLAG_OPTION, "alluser"},
+    {"signal",       0,   "N",       "the signal that samples", FLAG_OPTION, NULL},
+    {"label",        0,   "KEY=VALUE", "a label for the whole process", FLAG_OPTION, NULL},
+
+    HEADING("Where it goes"),
+    {"file",         'f', "FILE",    "the output; its extension gives the format", FLAG_FILE, NULL},
+    {"output",       'o', "FORMAT",  "jfr, flamegraph, tree, collapsed, flat, traces, otlp", FLAG_FORMAT, NULL},
+
+    HEADING("Long recordings"),
+    {"timeout",      0,   "TIME",    "return at once; the JVM stops by itself", FLAG_TIMER, NULL},
+    {"loop",         0,   "TIME",    "return at once; a new file each TIME (put %t in FILE)", FLAG_TIMER, NULL},
+    {"maxage",       0,   "TIME",    "keep only the last TIME", FLAG_OPTION, NULL},
+    {"maxsize",      0,   "BYTES",   "keep only the last BYTES", FLAG_OPTION, NULL},
+    {"chunktime",    0,   "TIME",    "longest chunk of a JFR file", FLAG_OPTION, NULL},
+    {"chunksize",    0,   "BYTES",   "largest chunk of a JFR file", FLAG_OPTION, NULL},
+
+    HEADING("Shaping a report (not JFR)"),
+    {"threads",      't', NULL,      "a root frame for each thread", FLAG_OPTION, NULL},
+    {"include",      'I', "PATTERN", "only stacks with such a frame; * at either end", FLAG_OPTION, NULL},
+    {"exclude",      'X', "PATTERN", "no stacks with such a frame", FLAG_OPTION, NULL},
+    {"simple",       's', NULL,      "class names without packages", FLAG_OPTION, NULL},
+    {"dot",          0,   NULL,      "dots in package names", FLAG_OPTION, NULL},
+    {"norm",         'n', NULL,      "lambda names without numbers", FLAG_OPTION, NULL},
+    {"sig",          'g', NULL,      "method signatures", FLAG_OPTION, NULL},
+    {"ann",          'a', NULL,      "mark frames as interpreted, compiled or inlined", FLAG_OPTION, NULL},
+    {"lib",          'l', NULL,      "library names on native frames", FLAG_OPTION, NULL},
+    {"total",        0,   NULL,      "weigh stacks in nanoseconds", FLAG_OPTION, NULL},
+    {"samples",      0,   NULL,      "weigh stacks in samples (the default)", FLAG_OPTION, NULL},
+    {"title",        0,   "TEXT",    "the flame graph's title", FLAG_TITLE, NULL},
+    {"minwidth",     0,   "PERCENT", "leave out narrower frames", FLAG_OPTION, NULL},
+    {"reverse",      0,   NULL,      "merge stacks from the leaf", FLAG_OPTION, NULL},
+    {"inverted",     0,   NULL,      "draw the root at the top", FLAG_OPTION, NULL},
+
+    HEADING("Other"),
+    {"log",          'L', "LEVEL",   "debug, info, warn, error or none", FLAG_OPTION, "loglevel"},
+    {"libpath",      0,   "PATH",    "load this library, named as the JVM sees it", FLAG_LIBRARY, NULL},
+    {"version",      'v', NULL,      "print the version", FLAG_VERSION, NULL},
+    {"help",         'h', NULL,      "print this text", FLAG_HELP, NULL},
+
+    // Not in the help. The agent knows each, and refuses by name those that it does not have.
+    {"features",     'F', "LIST",    NULL, FLAG_LIST_BY_PLUS, NULL},
+    {"filter",       0,   "LIST",    NULL, FLAG_LIST_BY_SEMICOLON, NULL},
+    {"ratelimit",    0,   "LIST",    NULL, FLAG_LIST_BY_SEMICOLON, NULL},
+    {"jfrsync",      0,   "CONFIG",  NULL, FLAG_JFR, NULL},
+    {"jfropts",      0,   "OPTIONS", NULL, FLAG_JFR, NULL},
+    PASSED("alloc", "BYTES"), PASSED("nativemem", "BYTES"), PASSED("memlimit", "BYTES"),
+    PASSED("lock", "TIME"), PASSED("nativelock", "TIME"), PASSED("wall", "TIME"), PASSED("proc", "TIME"),
+    PASSED("trace", "METHOD"), PASSED("begin", "FUNCTION"), PASSED("end", "FUNCTION"), PASSED("clock", "CLOCK"),
+    PASSED("target-cpu", "N"), PASSED("width", "N"), PASSED("height", "N"),
+    PASSED("all", NULL), PASSED("live", NULL), PASSED("nobatch", NULL), PASSED("nofree", NULL),
+    PASSED("nostop", NULL), PASSED("record-cpu", NULL), PASSED("sched", NULL), PASSED("tlab", NULL),
+    PASSED("ttsp", NULL), PASSED("fdtransfer", NULL),
+    PASSED("threadlabel", NULL), PASSED("threadfilter", "PATTERN"), PASSED("collector", "URL"),
+    PASSED("pyroscope", "URL"), PASSED("service", "NAME"), PASSED("upload", "TIME"), PASSED("spool", "FOLDER"),
+};
+// clang-format on
+
+static const char usage[] =
+    "Usage: asprof [ACTION] [OPTIONS] PID | jps | APPLICATION\n"
+    "\n"
+    "Profiles a running JVM: the one with that pid, the newest one (jps), or the one\n"
+    "whose main class or jar has that name.\n"
+    "\n"
+    "Examples\n"
+    "  asprof -d 30 -f out.jfr 1234          record 30 seconds; Ctrl-C ends it sooner\n"
+    "  asprof -d 30 -f flame.html shop.jar   a flame graph\n"
+    "  asprof start --maxage 10m jps         always keep the last ten minutes...\n"
+    "  asprof dump -f incident.jfr jps       ...and save them when it matters\n"
+    "\n"
+    "Actions\n"
+    "  collect                 start, wait, stop and write (the default)\n"
+    "  start, resume           start and return; resume keeps the earlier samples\n"
+    "  stop                    stop and write\n"
+    "  dump                    write, and go on sampling\n"
+    "  status, metrics         what the profiler is doing, and its counts\n"
+    "  list                    the events that work on this machine\n"
+    "  jcmd, load, threaddump, dumpheap, inspectheap\n"
+    "                          pass what follows the pid to the JVM itself\n";
+
+const struct flag *flag_find(const char *word, const char **value) {
+    size_t length = strcspn(word, "=");
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (flag->letter && word[1] == flag->letter && !word[2]) return flag;
+        if (flag->name && word[1] == '-' && strlen(flag->name) == length - 2 &&
+            !strncmp(word + 2, flag->name, length - 2)) {
+            if (word[length]) *value = word + length + 1;
+            return flag;
+        }
+    }
+    return NULL;
+}
+
+const char *flag_suggest(const char *word) {
+    word += strspn(word, "-");
+    const char *best = NULL;
+    unsigned least = MIN(3, strlen(word) / 2);
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (!flag->name || spelling_distance(word, flag->name) >= least) continue;
+        least = spelling_distance(word, flag->name);
+        best = flag->name;
+    }
+    return best;
+}
+
+void print_help(FILE *out) {
+    fputs(usage, out);
+    for (const struct flag *flag = flags; flag->help; flag++) {
+        if (!flag->name) {
+            fprintf(out, "\n%s\n", flag->help);
+            continue;
+        }
+        int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
+        width += fprintf(out, "--%s %s", flag->name, flag->value ? flag->value : "");
+        fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 1), "", flag->help);
+    }
+    fputs("\nExit code: 0 done, 1 could not attach or write, 100 bad options, 200 the command\n"
+          "failed, 255 the JVM could not load the library.\n",
+          out);
+}

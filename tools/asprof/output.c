@@ -1,0 +1,230 @@
+#include "output.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+// A longer path would crowd the other options out of the 1,024 bytes that a JVM takes.
+enum { LONGEST_DIRECT_PATH = 512, LONGEST_STAGED_ENDING = 64 };
+
+// What the JVM can do with the path.
+struct jvm_access {
+    bool can_write, same_folder, owns_file;
+};
+
+// Appends the value of the placeholder at `at`, and returns its length. 0 if there is none.
+static size_t put_placeholder(struct buffer *path, const char *at, const struct target *target) {
+    const char *brace = strchr(at, '}');
+    char text[NAME_MAX + 1];
+    if (at[1] == 'p') {
+        buffer_printf(path, "%d", target->own_pid);
+        return 2;
+    }
+    if (at[1] == 't') {
+        struct tm now;
+        buffer_put(path, text,
+                   strftime(text, sizeof text, "%Y%m%d-%H%M%S", localtime_r(&(time_t){time(NULL)}, &now)));
+        return 2;
+    }
+    if (at[1] == 'n') {
+        buffer_put_byte(path, '0');
+        return at[2] == '{' && brace ? (size_t)(brace - at) + 1 : 2;
+    }
+    if (at[1] != '{' || !brace) return 0;
+    snprintf(text, sizeof text, "%.*s", (int)(brace - at - 2), at + 2);
+    const char *value = getenv(text);
+    if (value) buffer_put_text(path, value);
+    return value ? (size_t)(brace - at) + 1 : 0;
+}
+
+// *is_literal is false if the agent would take a part of the working directory for a placeholder.
+static int make_absolute(struct output *output, const struct target *target, const char *file,
+                         bool *is_literal) {
+    char directory[PATH_MAX] = "";
+    if (*file != '/' && !getcwd(directory, sizeof directory)) return -errno;
+    const char *slash = *file == '/' || !strcmp(directory, "/") ? "" : "/";
+    *is_literal = !strchr(directory, '%');
+
+    struct buffer path = {0};
+    buffer_printf(&path, "%s%s", directory, slash);
+    for (const char *at = file; *at;) {
+        size_t length = *at == '%' ? put_placeholder(&path, at, target) : 0;
+        if (!length) buffer_put_byte(&path, *at);
+        at += MAX(length, 1);
+    }
+    bool fits = snprintf(output->path, PATH_MAX, "%s", buffer_text(&path)) < PATH_MAX &&
+                snprintf(output->pattern, PATH_MAX, "%s%s%s", directory, slash, file) < PATH_MAX;
+    buffer_free(&path);
+    return fits ? 0 : -ENAMETOOLONG;
+}
+
+// Keeps the ending, from which the agent takes the format.
+static void name_staged_file(struct output *output) {
+    const char *name = strrchr(output->path, '/') + 1;
+    size_t length = strlen(name);
+    snprintf(output->staged, sizeof output->staged, "out-%.*s", LONGEST_STAGED_ENDING,
+             name + length - MIN(length, LONGEST_STAGED_ENDING));
+    for (char *at = output->staged; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '.') *at = '-';
+}
+
+// A file that does not exist has no type and no owner.
+static struct stat status_of(const struct place *place) {
+    struct stat status;
+    if (fstatat(place->folder, place->name, &status, AT_SYMLINK_NOFOLLOW) == 0) return status;
+    return (struct stat){.st_uid = TRUST_ALL};
+}
+
+static int check_writable(int folder, const char *name) {
+    return faccessat(folder, name, W_OK, AT_EACCESS) == 0 ? 0 : -errno;
+}
+
+// A device, a pipe or /dev/fd/N is written as it is. A file is replaced whole, so no hard link is written
+// through.
+static bool is_stream(const struct stat *status) {
+    return status->st_mode && !S_ISREG(status->st_mode);
+}
+
+static int probe_caller(struct output *output, const struct target *target) {
+    struct view view = {.root = open("/", O_PATH | O_CLOEXEC), .is_own = true};
+    view.distrusted = target->uid == geteuid() ? TRUST_ALL : target->uid;
+    int result = path_resolve(&view, output->path, &output->place);
+    close_if_open(view.root);
+    if (result) return result;
+    struct stat status = status_of(&output->place);
+    if (S_ISDIR(status.st_mode)) return -EISDIR;
+    if (is_stream(&status) && status.st_uid == view.distrusted) return -ELOOP;
+    if (status.st_mode) result = check_writable(output->place.folder, output->place.name);
+    return result || is_stream(&status) ? result : check_writable(output->place.folder, ".");
+}
+
+static struct jvm_access probe_jvm(const struct output *output, const struct target *target) {
+    struct jvm_access access = {0};
+    struct place place;
+    act_as_target(target);
+    if (path_resolve(&target->view, output->path, &place) == 0) {
+        struct stat status = status_of(&place);
+        access.can_write =
+            !is_stream(&status) && !check_writable(place.folder, status.st_mode ? place.name : ".");
+        access.same_folder = same_file(place.folder, output->place.folder);
+        access.owns_file = status.st_uid == target->uid;
+        close(place.folder);
+    }
+    act_as_caller(target);
+    return access;
+}
+
+static int cannot_write(const char *path, int code, struct error *error) {
+    if (code != ELOOP) return fail(error, code, "Could not open output file %s: %s", path, strerror(code));
+    return fail(
+        error, code,
+        "Could not open output file %s: the path has a link or a pipe of the JVM's user, or a loop of links. "
+        "Give a path without one.",
+        path);
+}
+
+int output_plan(struct output *output, const struct target *target, const char *file, enum output_time time,
+                struct error *error) {
+    *output = (struct output){.route = time == OUTPUT_NOW ? ROUTE_PRINT : ROUTE_NONE, .staged = "out"};
+    output->place.folder = -1;
+    if (!file) return 0;
+
+    bool is_literal = false;
+    int result = make_absolute(output, target, file, &is_literal);
+    if (result) return cannot_write(file, -result, error);
+    name_staged_file(output);
+    result = probe_caller(output, target);
+    struct jvm_access jvm = {0};
+    if (is_literal && !strchr(output->pattern, ',') && strlen(output->pattern) <= LONGEST_DIRECT_PATH)
+        jvm = probe_jvm(output, target);
+
+    // A file that the JVM's user owns may be the live recording, which must not be replaced under the agent.
+    if (jvm.can_write && jvm.same_folder && (!target->is_other_user || jvm.owns_file || time != OUTPUT_NOW))
+        output->route = ROUTE_DIRECT;
+    else if (!result && time != OUTPUT_UNATTENDED)
+        output->route = time == OUTPUT_NOW ? ROUTE_COPY : ROUTE_NONE;
+    else if (jvm.can_write && (!result || result == -ENOENT))
+        output->route = ROUTE_JVM_VIEW;
+    else if (result)
+        return cannot_write(output->path, -result, error);
+    else
+        return fail(error, EACCES,
+                    "JVM %d cannot write %s, and with --loop or --timeout asprof is not there to copy it. "
+                    "Give a path without commas in a folder that the JVM can write to.",
+                    target->pid, output->path);
+    return 0;
+}
+
+void output_close(struct output *output) {
+    close_if_open(output->place.folder);
+}
+
+void output_put_option(const struct output *output, const struct scratch *scratch, struct buffer *options) {
+    if (output->route == ROUTE_DIRECT || output->route == ROUTE_JVM_VIEW)
+        buffer_printf(options, ",file=%s", output->pattern);
+    else if (output->route != ROUTE_NONE)
+        buffer_printf(options, ",file=%s/%s", scratch->path, output->staged);
+}
+
+static int write_stream(const struct place *place, const struct stat *status, int from) {
+    int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC | (S_ISLNK(status->st_mode) ? 0 : O_NOFOLLOW);
+    int to = openat(place->folder, place->name, flags);
+    int result = to < 0 ? -errno : copy_content(from, to);
+    close_if_open(to);
+    return result;
+}
+
+static int replace_file(const struct place *place, const struct stat *status, int from) {
+    char name[32] = ".asprof-";
+    int result = append_random_name(name, sizeof name);
+    if (result) return result;
+    int to = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (to < 0) return -errno;
+    mode_t mask = umask(0);
+    umask(mask);
+    result = copy_content(from, to);
+    fchmod(to, status->st_uid == geteuid() ? status->st_mode & 0777 : 0666 & ~mask);
+    if (close(to) != 0 && !result) result = -errno;
+    if (!result && renameat(place->folder, name, place->folder, place->name) != 0) result = -errno;
+    if (result) unlinkat(place->folder, name, 0);
+    return result;
+}
+
+static int write_place(const struct place *place, const struct target *target, int from) {
+    struct stat status = status_of(place);
+    bool is_planted = status.st_uid == target->uid && target->uid != geteuid(); // since output_plan looked
+    return is_stream(&status) && !is_planted ? write_stream(place, &status, from)
+                                             : replace_file(place, &status, from);
+}
+
+static bool is_recording(int fd) {
+    char magic[4];
+    return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, "FLR", sizeof magic);
+}
+
+int output_deliver(const struct output *output, const struct scratch *scratch, struct error *error) {
+    if (output->route != ROUTE_COPY && output->route != ROUTE_PRINT) return 0;
+    bool prints = output->route == ROUTE_PRINT;
+    pid_t pid = scratch->target->pid;
+    int from = scratch_open(scratch, output->staged);
+    if (from == -ENOENT && prints) return 0;
+    if (from < 0)
+        return fail(error, -from, "JVM %d left no output for %s: %s", pid, output->path, strerror(-from));
+    if (prints && isatty(STDOUT_FILENO) && is_recording(from)) {
+        close(from);
+        return fail(error, EINVAL,
+                    "A recording is not for a terminal. Save it with: asprof dump -f out.jfr %d", pid);
+    }
+    int result =
+        prints ? copy_content(from, STDOUT_FILENO) : write_place(&output->place, scratch->target, from);
+    close(from);
+    if (!result || result == -EPIPE) return 0;
+    return fail(error, -result,
+                "Could not write %s: %s. The JVM still has the profile: asprof dump -f FILE %d",
+                prints ? "the output" : output->path, strerror(-result), pid);
+}

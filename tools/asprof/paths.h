@@ -1,0 +1,47 @@
+// Walks paths one name at a time, since the kernel's walk would let another user's links lead anywhere.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#define TRUST_ALL ((uid_t)-1)
+
+// A file system as one process sees it. Neither a link nor ".." leads out of `root`.
+struct view {
+    int root;
+    uid_t distrusted; // a link of this user gives -ELOOP
+    bool is_own;      // the links in /proc mean what they say to this process
+};
+
+// Where a file is or would be. `name` is no link, except for one in /proc in an own view.
+struct place {
+    int folder; // O_PATH; the caller closes it
+    char name[NAME_MAX + 1];
+};
+
+// 0 or a negative errno. The last name need not exist.
+int path_resolve(const struct view *view, const char *path, struct place *place);
+
+// A descriptor or a negative errno.
+int path_open(const struct view *view, const char *path, int flags);
+
+// Opens a regular file for reading. It follows no link, and neither waits for a pipe nor touches a device.
+int open_regular(int folder, const char *name);
+
+bool same_file(int fd, int other);
+
+// A path by which a call that takes no descriptor reaches `fd`.
+struct fd_path {
+    char text[32];
+};
+struct fd_path path_of_fd(int fd);
+
+// Appends 16 characters that nobody can predict.
+int append_random_name(char *name, size_t size);
+
+// Closes a descriptor, and ignores a negative number.
+void close_if_open(int fd);
+
+// Copies what is left of `from`. 0 or a negative errno.
+int copy_content(int from, int to);

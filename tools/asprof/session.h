@@ -1,0 +1,27 @@
+// Runs commands of the agent in the target, loading the agent first if need be.
+#pragma once
+
+#include "output.h"
+
+// 100 and 200 come from the agent.
+enum { EXIT_NOT_LOADED = 255 };
+
+struct session {
+    const struct target *target;
+    const char *library; // as the user gave it, or NULL
+    struct scratch scratch;
+    bool target_ended;
+};
+
+// Each function returns an exit code. It sets the error's text, unless the agent has already said what is
+// wrong.
+int session_open(struct session *session, const struct target *target, const char *library,
+                 struct error *error);
+void session_close(struct session *session);
+
+// `options` is empty or begins with a comma. What the agent logs goes to standard error.
+int session_execute(struct session *session, const char *verb, const struct output *output,
+                    const char *options, struct error *error);
+
+// Appends the reply to `metrics`, and says nothing if that fails.
+void session_read_metrics(struct session *session, struct buffer *metrics);
