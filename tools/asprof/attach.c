@@ -128,17 +128,19 @@ static int start_listener(const struct door *door, struct error *error) {
 }
 
 static int connect_or_start(const struct door *door, struct error *error) {
-    int64_t deadline = seconds_from_now(READY_SECONDS);
-    for (;;) {
-        int fd = connect_door(door, error);
-        if (fd != -ENOENT) return fd;
-        int result = jvm_check_ready(door->target, error);
-        if (!result) break;
-        nap(20 * NS_PER_MS);
-        if (result != -EAGAIN || !keep_waiting(deadline)) return result;
-    }
-    int fd = connect_door(door, error); // a JVM that has just become ready may listen of its own accord
-    return fd == -ENOENT ? start_listener(door, error) : fd;
+    const struct target *target = door->target;
+    int fd = target_age_seconds(target) < JVM_START_SECONDS ? -ENOENT : connect_door(door, error);
+    if (fd != -ENOENT) return fd;
+
+    // The wait may run out, since a slow -javaagent also counts as the start.
+    for (int64_t deadline = seconds_from_now(READY_SECONDS);
+         jvm_is_starting(target) && keep_waiting(deadline);)
+        nap(10 * NS_PER_MS);
+    if (should_give_up()) return fail(error, EINTR, "Interrupted");
+    fd = connect_door(door, error);
+    if (fd != -ENOENT) return fd;
+    int result = jvm_check_ready(target, error);
+    return result ? result : start_listener(door, error);
 }
 
 static int connect_jvm(const struct target *target, struct error *error) {

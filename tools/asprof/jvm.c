@@ -67,28 +67,40 @@ static bool has_thread(const struct target *target, const char *comm) {
 // A program can load libjvm.so, start no VM, and catch SIGQUIT for an end of its own.
 static bool vm_takes_signals(const struct target *target, const struct jvm *jvm) {
     if (has_thread(target, "Signal Dispatch\n")) return true;
-    return jvm->is_jdk8 && (jvm->has_launcher || jvm->perfdata.size); // JDK 8 does not name its threads
+    return jvm->is_jdk8 && (jvm->has_launcher || jvm->perfdata.size); // early updates name no threads
 }
 
-static int not_a_jvm(const struct target *target, int code, struct error *error) {
+static bool is_starting(const struct target *target, const struct jvm *jvm) {
+    if (!jvm->has_libjvm) return jvm->has_launcher || target_age_seconds(target) < EXEC_SECONDS;
+    if (jvm->perfdata.size) return !perfdata_number(&jvm->perfdata, "sun.rt.createVmEndTime");
+    return target_age_seconds(target) < JVM_START_SECONDS && !has_thread(target, "Notification Th\n");
+}
+
+bool jvm_is_starting(const struct target *target) {
+    struct jvm jvm;
+    jvm_inspect(target, &jvm);
+    bool result = target_is_alive(target) && is_starting(target, &jvm);
+    jvm_free(&jvm);
+    return result;
+}
+
+static int not_a_jvm(const struct target *target, struct error *error) {
     struct buffer name = {0};
     target_load(target, "comm", &name);
     const char *text = buffer_text(&name);
-    fail(error, code,
+    fail(error, EINVAL,
          "Process %d (%.*s) is not a JVM. Give the pid of the java process itself, not of a script that "
          "starts it.",
          target->pid, (int)strcspn(text, "\n\033"), text);
     buffer_free(&name);
-    return -code;
+    return -EINVAL;
 }
 
 static int check(const struct target *target, const struct jvm *jvm, struct error *error) {
     pid_t pid = target->pid;
     struct target_state state;
     if (!target_state(target, &state)) return fail(error, ESRCH, "Process %d has exited.", pid);
-    if (!jvm->has_libjvm)
-        return not_a_jvm(
-            target, jvm->has_launcher || target_age_seconds(target) < EXEC_SECONDS ? EAGAIN : EINVAL, error);
+    if (!jvm->has_libjvm) return not_a_jvm(target, error);
     if (jvm->is_openj9)
         return fail(error, ENOTSUP,
                     "Process %d is an OpenJ9 JVM. Contrail needs HotSpot, as in any OpenJDK build.", pid);

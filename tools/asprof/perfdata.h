@@ -5,3 +5,6 @@
 
 // The value of a string counter, or NULL if it is absent or the data is damaged.
 const char *perfdata_text(const struct buffer *data, const char *name);
+
+// The value of a numeric counter, or 0.
+int64_t perfdata_number(const struct buffer *data, const char *name);
