@@ -7,7 +7,7 @@
 
 enum field_form { PLAIN, POOLED, ARRAY };
 
-enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, BYTES, ADDRESS, UNSIGNED, FRACTION };
+enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, ELAPSED_TICKS, BYTES, ADDRESS, UNSIGNED, FRACTION };
 
 static const struct {
     enum jfr_type annotation;
@@ -16,7 +16,7 @@ static const struct {
     [TICKS] = {JFR_TIMESTAMP, "TICKS"},        [EPOCH_MILLIS] = {JFR_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH"},
     [MILLIS] = {JFR_TIMESPAN, "MILLISECONDS"}, [BYTES] = {JFR_DATA_AMOUNT, "BYTES"},
     [ADDRESS] = {JFR_MEMORY_ADDRESS, NULL},    [UNSIGNED] = {JFR_UNSIGNED, NULL},
-    [FRACTION] = {JFR_PERCENTAGE, NULL},
+    [FRACTION] = {JFR_PERCENTAGE, NULL},       [ELAPSED_TICKS] = {JFR_TIMESPAN, "TICKS"},
 };
 
 struct field {
@@ -97,6 +97,9 @@ static const struct type types[] = {
     EVENT_TYPE(JFR_USER_EVENT, "profiler.UserEvent", "User Event", "Profiling",
                KEY(JFR_THREAD, "eventThread", "Event Thread"), KEY(JFR_USER_EVENT_TYPE, "type", "Type"),
                TEXT("data", "Data"), STACK, CONTEXT_FIELDS),
+    EVENT_TYPE(JFR_SPAN, "profiler.Span", "Span", "Profiling",
+               MEASURE("duration", "Duration", ELAPSED_TICKS), KEY(JFR_THREAD, "eventThread", "Event Thread"),
+               KEY(JFR_STRING, "tag", "Tag"), CONTEXT_FIELDS),
     EVENT_TYPE(JFR_CONTEXT, "contrail.Context", "Context", "Profiling",
                FIELD(JFR_LONG, "contextId", "Context Id"), LIST(JFR_LABEL_PAIR, "labels", "Labels")),
     EVENT_TYPE(JFR_LABEL_STRING, "contrail.LabelString", "Label String", "Profiling",

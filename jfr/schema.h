@@ -19,6 +19,7 @@ enum jfr_type {
     JFR_FRAME_TYPE,
     JFR_THREAD_STATE,
     JFR_USER_EVENT_TYPE,
+    JFR_STRING,
     JFR_POOL_END,
 
     JFR_BOOLEAN = 20,
@@ -29,7 +30,6 @@ enum jfr_type {
     JFR_SHORT,
     JFR_INT,
     JFR_LONG,
-    JFR_STRING,
     JFR_STACK_FRAME,
     JFR_CLASS_LOADER,
     JFR_PACKAGE,
@@ -58,7 +58,8 @@ enum jfr_type {
     JFR_CPU_INFORMATION,
     JFR_JVM_INFORMATION,
     JFR_NATIVE_LIBRARY = 113,
-    JFR_USER_EVENT = 124,
+    JFR_SPAN = 123,
+    JFR_USER_EVENT,
 };
 
 // Keys of the FrameType pool. async-profiler's converter knows them by number.

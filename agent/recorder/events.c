@@ -66,11 +66,32 @@ static void put_user_event(struct events *events, const struct record *record, u
     chunk_end_event(chunk, event);
 }
 
+static void put_span(struct events *events, const struct record *record, uint32_t thread,
+                     int64_t context_id) {
+    struct chunk *chunk = &events->chunk;
+    const struct span_times *times = (const struct span_times *)record_payload(record);
+    const char *tag = (const char *)(times + 1);
+    uint32_t tag_key = 0;
+    if (record->payload_size > sizeof *times) {
+        struct buffer *entry;
+        tag_key = keyed_table_key(&events->span_tags, chunk, JFR_STRING, tag, strlen(tag), &entry);
+        if (entry) jfr_put_text(entry, tag);
+    }
+    size_t event = chunk_begin_event(chunk, JFR_SPAN, times->start);
+    jfr_put_long(&chunk->batch.events, times->end - times->start);
+    jfr_put_long(&chunk->batch.events, thread);
+    jfr_put_long(&chunk->batch.events, tag_key);
+    put_tags(&chunk->batch.events, context_id, &record->span);
+    chunk_end_event(chunk, event);
+}
+
 void events_put(struct events *events, const struct record *record, void (*flush)(void)) {
     uint32_t thread = thread_keys_get(&events->threads, &events->chunk, record);
     int64_t context_id = labels_resolve(&events->labels, &events->chunk, record);
     if (record->kind == RECORD_CPU)
         put_cpu_samples(events, record, thread, context_id, flush);
+    else if (record->kind == RECORD_SPAN)
+        put_span(events, record, thread, context_id);
     else
         put_user_event(events, record, thread, context_id);
     if (events_batch_size(events) > LARGE_BATCH) flush();
@@ -84,6 +105,7 @@ size_t events_batch_size(const struct events *events) {
 
 size_t events_memory(const struct events *events) {
     return stacks_memory(&events->stacks) + labels_memory(&events->labels) +
+           intern_memory(&events->span_tags.table) +
            events->threads.in_chunk.capacity * sizeof(struct id_map_entry);
 }
 
@@ -92,6 +114,7 @@ void events_end_chunk(struct events *events) {
     stacks_clear(&events->stacks);
     id_map_free(&events->threads.in_chunk);
     labels_clear(&events->labels);
+    intern_free(&events->span_tags.table);
     events->user_types_written = 0;
 }
 

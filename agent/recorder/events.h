@@ -10,6 +10,7 @@ struct events {
     struct stacks stacks;
     struct thread_keys threads;
     struct labels labels;
+    struct keyed_table span_tags;
     uint32_t user_types_written;
 };
 

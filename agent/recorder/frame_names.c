@@ -10,9 +10,8 @@
 
 enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff };
 
-// The key of some bytes, and in `entry` where their constant goes if they are new, or else NULL.
-static uint32_t key_of(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool, const void *bytes,
-                       size_t size, struct buffer **entry) {
+uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
+                         const void *bytes, size_t size, struct buffer **entry) {
     if (!keyed->table.count) keyed->first_key = chunk->last_keys[pool] + 1;
     bool added;
     uint32_t number = intern(&keyed->table, bytes, size, &added);
@@ -23,7 +22,7 @@ static uint32_t key_of(struct keyed_table *keyed, struct chunk *chunk, enum jfr_
 
 static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const void *bytes, size_t size) {
     struct buffer *entry, *valid = &names->valid_text;
-    uint32_t key = key_of(&names->symbols, chunk, JFR_SYMBOL, bytes, size, &entry);
+    uint32_t key = keyed_table_key(&names->symbols, chunk, JFR_SYMBOL, bytes, size, &entry);
     if (!entry) return key;
     valid->size = 0;
     utf8_put_repaired(valid, bytes, size);
@@ -35,7 +34,7 @@ static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const
 static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size) {
     struct buffer *entry;
     uint32_t symbol = symbol_key(names, chunk, name, size);
-    uint32_t key = key_of(&names->classes, chunk, JFR_CLASS, &symbol, sizeof symbol, &entry);
+    uint32_t key = keyed_table_key(&names->classes, chunk, JFR_CLASS, &symbol, sizeof symbol, &entry);
     const uint32_t fields[] = {0, symbol, 0, 0}; // no loader, the name, no package, no modifiers
     for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
     return key;
@@ -45,7 +44,7 @@ static uint32_t method_key(struct frame_names *names, struct chunk *chunk, uint3
                            uint32_t descriptor, uint32_t modifiers) {
     struct buffer *entry;
     const uint32_t fields[] = {class, name, descriptor, modifiers, false};
-    uint32_t key = key_of(&names->methods, chunk, JFR_METHOD, fields, sizeof fields, &entry);
+    uint32_t key = keyed_table_key(&names->methods, chunk, JFR_METHOD, fields, sizeof fields, &entry);
     for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
     return key;
 }

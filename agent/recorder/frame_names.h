@@ -13,6 +13,10 @@ struct keyed_table {
     uint32_t first_key;
 };
 
+// The key of some bytes, and in `entry` where their constant goes if they are new, or else NULL.
+uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
+                         const void *bytes, size_t size, struct buffer **entry);
+
 struct frame_names {
     const struct stack_walker *walker;
     struct keyed_table symbols, classes, methods;

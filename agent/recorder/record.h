@@ -9,6 +9,11 @@ enum record_kind {
     RECORD_SKIP, // to the start of the ring
     RECORD_CPU,  // the payload is a run of cpu_parts
     RECORD_USER, // the payload is the user's
+    RECORD_SPAN, // the payload is a span_times, and then the tag, if any, with its NUL
+};
+
+struct span_times {
+    int64_t start, end;
 };
 
 // A Java thread's name. It never changes: a renamed thread gets a new one, and the old one is retired.

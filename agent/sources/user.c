@@ -32,6 +32,29 @@ static NOINLINE struct ring_slot wait_for_room(struct thread *thread, struct rin
     return slot;
 }
 
+static struct ring_slot begin_record(struct thread *thread, enum record_kind kind) {
+    struct ring_slot slot = capture_begin(thread);
+    if (UNLIKELY(!slot.record)) slot = wait_for_room(thread, slot);
+    if (slot.record) capture_describe(slot.record, kind, thread, NULL);
+    return slot;
+}
+
+static int result_without_room(void) {
+    return LOAD_ACQUIRE(capture.rings.open) ? -EAGAIN : 0;
+}
+
+int user_emit_span(int64_t start, int64_t end, const char *tag) {
+    if (!LOAD_RELAXED(capture.rings.open)) return 0;
+    struct ring_slot slot = begin_record(thread_self(), RECORD_SPAN);
+    if (!slot.record) return result_without_room();
+    struct span_times *times = (struct span_times *)record_payload(slot.record);
+    *times = (struct span_times){start, end};
+    size_t tag_size = tag ? strlen(tag) + 1 : 0;
+    if (tag) memcpy(times + 1, tag, tag_size);
+    capture_end(slot, sizeof *times + tag_size);
+    return 0;
+}
+
 // `caller` has no pc for an event with no stack.
 static int emit(int key, const uint8_t *data, size_t size, struct cpu_frame caller) {
     if (key <= 0 || (uint32_t)key > LOAD_ACQUIRE(user_event_types.count) || (!data && size)) return -EINVAL;
@@ -39,10 +62,8 @@ static int emit(int key, const uint8_t *data, size_t size, struct cpu_frame call
     if (!LOAD_RELAXED(capture.rings.open)) return 0;
 
     struct thread *thread = thread_self();
-    struct ring_slot slot = capture_begin(thread);
-    if (UNLIKELY(!slot.record)) slot = wait_for_room(thread, slot);
-    if (!slot.record) return LOAD_ACQUIRE(capture.rings.open) ? -EAGAIN : 0;
-    capture_describe(slot.record, RECORD_USER, thread, NULL);
+    struct ring_slot slot = begin_record(thread, RECORD_USER);
+    if (!slot.record) return result_without_room();
     slot.record->user_key = (uint16_t)key;
     if (caller.pc) capture_stack(slot.record, thread, NULL, caller);
     if (size) memcpy(record_payload(slot.record), data, size);
