@@ -66,13 +66,14 @@ static int end_recording(struct session *session, struct error *error) {
 }
 
 int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error) {
-    static bool has_exit_hook;
-    if (!has_exit_hook) has_exit_hook = atexit(callbacks->at_exit) == 0;
     const struct options *options = session->options;
     if (options->action != ACTION_RESUME) capture.samples = capture.dropped = capture.broken = 0;
     session->engine = cpu_choose_engine(options);
 
     int result = set_up_walker(options, callbacks->at_exit, error);
+    // Not before: a call into a JVM that is ending never returns, and the hook would wait for it.
+    static bool has_exit_hook;
+    if (!has_exit_hook) has_exit_hook = atexit(callbacks->at_exit) == 0;
     session->started = monotonic_ns();
     session->deadline = moment_deadline(options->timeout, session->started);
     if (!result) result = recorder_start(cpu_engine_name(session->engine), error);

@@ -52,12 +52,28 @@ static int collect(struct job *job) {
     return deliver(job);
 }
 
+// The agent then records all the same, but refuses to be told `jfr`.
+static int start_without_file(struct job *job) {
+    struct buffer options = {0};
+    for (const char *item = job->options; *item;) {
+        size_t length = 1 + strcspn(item + 1, ",");
+        if (length != strlen(",jfr") || strncasecmp(item, ",jfr", length) != 0)
+            buffer_put(&options, item, length);
+        item += length;
+    }
+    int code =
+        session_execute(&job->session, job->request->verb, &job->output, buffer_text(&options), job->error);
+    buffer_free(&options);
+    return code;
+}
+
 static int start(struct job *job) {
     const struct target *target = job->session.target;
-    int code = execute(job, job->request->verb);
+    bool is_deferred = job->file && job->output.route == ROUTE_NONE;
+    int code = is_deferred ? start_without_file(job) : execute(job, job->request->verb);
     if (code) return code;
     if (job->file || !strcmp(job->request->verb, "start")) note_remove(target);
-    if (!job->file || job->output.route != ROUTE_NONE) return 0;
+    if (!is_deferred) return 0;
     fprintf(stderr,
             "The JVM cannot write %s itself. Fetch the profile before the JVM exits: asprof stop %d\n",
             job->output.path, target->pid);

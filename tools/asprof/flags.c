@@ -19,10 +19,10 @@ static const struct flag flags[] = {
     {"event",        'e', "EVENT",   "cpu, or another from `asprof list`", FLAG_EVENT, NULL},
     {"interval",     'i', "TIME",    "CPU time between samples (10ms)", FLAG_OPTION, NULL},
     {"jstackdepth",  'j', "N",       "most frames in a stack (2048)", FLAG_OPTION, NULL},
-    {"cstack",       0,   "MODE",    "native frames: vm, dwarf, fp or no", FLAG_OPTION, NULL},
-    {"all-user",     0,   NULL,      "leave out the kernel's frames", FLAG_OPTION, "alluser"},
+    {"cstack",       0,   "MODE",    "native frames: dwarf, vmx, fp or no", FLAG_OPTION, NULL},
     {"signal",       0,   "N",       "the signal that samples", FLAG_OPTION, NULL},
     {"label",        0,   "KEY=VALUE", "a label for the whole process", FLAG_OPTION, NULL},
+    {"threadlabel",  0,   NULL,      "label samples by thread name, or with =pool by pool", FLAG_OPTION, NULL},
 
     HEADING("Where it goes"),
     {"file",         'f', "FILE",    "the output; its extension gives the format", FLAG_FILE, NULL},
@@ -60,6 +60,7 @@ static const struct flag flags[] = {
     {"help",         'h', NULL,      "print this text", FLAG_HELP, NULL},
 
     // Not in the help. The agent knows each, and refuses by name those that it does not have.
+    {"all-user",     0,   NULL,      NULL, FLAG_OPTION, "alluser"},
     {"features",     'F', "LIST",    NULL, FLAG_LIST_BY_PLUS, NULL},
     {"filter",       0,   "LIST",    NULL, FLAG_LIST_BY_SEMICOLON, NULL},
     {"ratelimit",    0,   "LIST",    NULL, FLAG_LIST_BY_SEMICOLON, NULL},
@@ -72,7 +73,7 @@ static const struct flag flags[] = {
     PASSED("all", NULL), PASSED("live", NULL), PASSED("nobatch", NULL), PASSED("nofree", NULL),
     PASSED("nostop", NULL), PASSED("record-cpu", NULL), PASSED("sched", NULL), PASSED("tlab", NULL),
     PASSED("ttsp", NULL), PASSED("fdtransfer", NULL),
-    PASSED("threadlabel", NULL), PASSED("threadfilter", "PATTERN"), PASSED("collector", "URL"),
+    PASSED("threadfilter", "PATTERN"), PASSED("collector", "URL"),
     PASSED("pyroscope", "URL"), PASSED("service", "NAME"), PASSED("upload", "TIME"), PASSED("spool", "FOLDER"),
 };
 // clang-format on

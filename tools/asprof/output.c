@@ -21,6 +21,10 @@ struct jvm_access {
 static size_t put_placeholder(struct buffer *path, const char *at, const struct target *target) {
     const char *brace = strchr(at, '}');
     char text[NAME_MAX + 1];
+    if (at[1] == '%') {
+        buffer_put_byte(path, '%');
+        return 2;
+    }
     if (at[1] == 'p') {
         buffer_printf(path, "%d", target->own_pid);
         return 2;
