@@ -1,5 +1,6 @@
 // How a process reaches the agent: as a JVMTI agent, through the C API, and by LD_PRELOAD.
 #include "agent/agent.h"
+#include "agent/java/binding.h"
 #include "agent/name_list.h"
 #include "agent/threads.h"
 
@@ -21,6 +22,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved UN
 
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved UNUSED) {
     agent_adopt_vm(vm);
+    bind_java_apis(vm);
     return run_for_jvm(options);
 }
 

@@ -1,0 +1,191 @@
+package contrail;
+
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+
+/**
+ * An immutable set of labels for the samples and events of a thread.
+ *
+ * <pre>{@code
+ * try (Context.Scope scope = Context.of("endpoint", "/cart", "tenant", tenant).enter()) {
+ *     executor.execute(Context.current().with("stage", "pricing").wrap(task));
+ * }
+ * }</pre>
+ *
+ * <p>Any number of threads may share a context, and it needs no disposal. The first {@link #enter} copies the labels
+ * to the agent. Later ones allocate nothing and make no native call.
+ *
+ * <p>On a virtual thread, {@link #current} and {@link #wrap} work, but samples carry no context.
+ */
+public final class Context {
+    private static final Context EMPTY = new Context(Labels.NONE);
+
+    final String[] labels;
+
+    /** Owned by {@link ContextIds}. */
+    volatile long id;
+
+    private Context(String[] labels) {
+        this.labels = labels;
+        if (labels.length == 0) id = ContextIds.NONE;
+    }
+
+    /**
+     * Makes a context. A null value is recorded as {@code "null"}, and a value is cut at 2,048 bytes of UTF-8. If a
+     * key comes twice, its last value counts.
+     *
+     * @param keysAndValues a key, its value, the next key, and so on
+     * @return a context with just these labels
+     * @throws IllegalArgumentException if a key is null, empty or lacks a value, or if there are over 64 keys
+     */
+    public static Context of(String... keysAndValues) {
+        return EMPTY.with(keysAndValues);
+    }
+
+    /**
+     * Tells which context this thread is in.
+     *
+     * @return that of the innermost open scope, or else a context with no labels
+     */
+    public static Context current() {
+        Context context = ThreadTags.current().context();
+        return context == null ? EMPTY : context;
+    }
+
+    /**
+     * Adds labels, or replaces their values, by the rules of {@link #of}.
+     *
+     * @param keysAndValues a key, its value, the next key, and so on
+     * @return a new context; this one does not change
+     */
+    public Context with(String... keysAndValues) {
+        return new Context(Labels.merge(labels, keysAndValues));
+    }
+
+    /**
+     * Lists the labels.
+     *
+     * @return an unmodifiable map, in the order in which the keys were first given
+     */
+    public Map<String, String> labels() {
+        Map<String, String> map = new LinkedHashMap<>();
+        for (int i = 0; i < labels.length; i += 2) map.put(labels[i], labels[i + 1]);
+        return Collections.unmodifiableMap(map);
+    }
+
+    /**
+     * Puts this thread in this context, in place of the one that it was in. To add to that one, use
+     * {@code Context.current().with(...).enter()}.
+     *
+     * @return a scope to close on this thread
+     */
+    public Scope enter() {
+        return ThreadTags.current().enter(this);
+    }
+
+    /**
+     * Ties a task to this context.
+     *
+     * @param task what to run
+     * @return a task that runs in this context, on whichever thread
+     */
+    public Runnable wrap(Runnable task) {
+        Objects.requireNonNull(task, "task");
+        return () -> {
+            Scope scope = enter();
+            try {
+                task.run();
+            } finally {
+                scope.close();
+            }
+        };
+    }
+
+    /**
+     * Ties a task that has a result to this context.
+     *
+     * @param <T> the type of the result
+     * @param task what to run
+     * @return a task that runs in this context, on whichever thread
+     */
+    public <T> Callable<T> wrap(Callable<T> task) {
+        Objects.requireNonNull(task, "task");
+        return () -> {
+            Scope scope = enter();
+            try {
+                return task.call();
+            } finally {
+                scope.close();
+            }
+        };
+    }
+
+    /**
+     * Makes an executor carry contexts.
+     *
+     * @param executor what runs the tasks
+     * @return an executor that runs each task in the context of the thread that submitted it
+     */
+    public static Executor propagating(Executor executor) {
+        Objects.requireNonNull(executor, "executor");
+        return task -> executor.execute(current().wrap(task));
+    }
+
+    /**
+     * Makes an executor service carry contexts.
+     *
+     * @param service what runs the tasks; shutting the result down shuts this down
+     * @return a service that runs each task in the context of the thread that submitted it
+     */
+    public static ExecutorService propagating(ExecutorService service) {
+        return new PropagatingService(Objects.requireNonNull(service, "service"));
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Context && labels().equals(((Context) other).labels());
+    }
+
+    @Override
+    public int hashCode() {
+        return labels().hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return labels().toString();
+    }
+
+    /** A thread's stay in a context. Scopes nest. */
+    public static final class Scope implements AutoCloseable {
+        final ThreadTags tags;
+
+        // Written only by the thread of `tags`.
+        Context context;
+        Scope outer;
+        long id;
+        long idBefore;
+        boolean open;
+
+        volatile boolean closedElsewhere;
+
+        Scope(ThreadTags tags) {
+            this.tags = tags;
+        }
+
+        /**
+         * Puts the thread back in the context that it was in before, and closes any scope that is still open inside
+         * this one. It never throws. Closing again does nothing. Closing on another thread leaves that thread as it
+         * is, and takes effect when the scope's own thread next uses a context.
+         */
+        @Override
+        public void close() {
+            tags.close(this);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+package contrail;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * The library's side of this package; see contrail_natives.c. The library finds this class by its name and its first
+ * method, and calls it while it holds the JVM's locks for loading, so it must have no static initializer.
+ */
+final class Natives {
+    /** Whether the other methods may be called. */
+    static volatile boolean bound;
+
+    private Natives() {}
+
+    /** Does nothing, unless the library is absent. */
+    static native void probeContrail();
+
+    static native byte[] execute(String command) throws IOException;
+
+    /** The slot of the calling Java thread, valid for its life. Null if it has none. */
+    static native ByteBuffer tagSlot();
+
+    static native long createContext(String[] labels);
+
+    static native int defineContext(long id, String[] labels);
+
+    static native void releaseContext(long id);
+
+    static native long internSpanName(String name);
+
+    static native int createUserJfrKey(String name);
+
+    static native int emitUserJfr(int key, byte[] data, boolean withStack);
+
+    /** Also called by the library, when it arrives after this class. */
+    static void onBound() {
+        Definitions.handOver();
+        bound = true;
+    }
+}

@@ -1,0 +1,50 @@
+package contrail;
+
+import java.util.List;
+import java.util.concurrent.AbstractExecutorService;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/** Every way to submit a task ends in {@link #execute}, on the submitting thread. */
+final class PropagatingService extends AbstractExecutorService {
+    private final ExecutorService service;
+
+    PropagatingService(ExecutorService service) {
+        this.service = service;
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        service.execute(Context.current().wrap(task));
+    }
+
+    @Override
+    public void shutdown() {
+        service.shutdown();
+    }
+
+    @Override
+    public List<Runnable> shutdownNow() {
+        return service.shutdownNow();
+    }
+
+    @Override
+    public boolean isShutdown() {
+        return service.isShutdown();
+    }
+
+    @Override
+    public boolean isTerminated() {
+        return service.isTerminated();
+    }
+
+    @Override
+    public boolean awaitTermination(long timeout, TimeUnit unit) throws InterruptedException {
+        return service.awaitTermination(timeout, unit);
+    }
+
+    /** Overrides the default of Java 19, which would wait for ever on the common pool. */
+    public void close() throws Exception {
+        ((AutoCloseable) service).close();
+    }
+}

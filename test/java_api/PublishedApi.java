@@ -1,0 +1,54 @@
+import java.io.IOException;
+import one.profiler.AsyncProfiler;
+import one.profiler.Events;
+import one.profiler.Recording;
+import one.profiler.Span;
+
+/** Drives whichever library it is given through async-profiler's published jar, and writes out.jfr. */
+public class PublishedApi {
+    static void inSpan() { Work.burn(50); }
+
+    public static void main(String[] args) throws Exception {
+        System.out.println("state before: " + Recording.state());
+        AsyncProfiler profiler = AsyncProfiler.getInstance();
+        Work.expect(Recording.state(), Recording.STOPPED);
+        Work.expect(profiler.getVersion(), "4.5");
+        Work.expect(Span.start(), 0L);
+
+        Work.expectThrow(IllegalStateException.class, "Profiler is not active", profiler::stop);
+        Work.expectThrow(IllegalArgumentException.class, "interval", () -> profiler.execute("start,interval=-1"));
+        Work.expectThrow(IllegalArgumentException.class, "nativelock", () -> profiler.execute("start,nativelock"));
+        Work.expectThrow(IOException.class, "/none/out.jfr", () -> profiler.execute("start,file=/none/out.jfr"));
+
+        spans(profiler);
+        startAndResume(profiler);
+        Work.expect(profiler.execute("status,file=status.txt"), "OK");
+    }
+
+    static void spans(AsyncProfiler profiler) throws Exception {
+        profiler.execute("start,event=cpu,interval=1ms,file=out.jfr");
+        Work.expect(Recording.state(), Recording.RUNNING);
+        long start = Span.start();
+        inSpan();
+        Span.endIfProfiled(start, "sampled \ud83d\ude80");
+        long future = Recording.timestamp() + 1000 * Recording.clockFrequency();
+        Span.emitIfProfiled(future, future + 1, "never sampled");
+        Span.emit(start, start + 1234, null);
+        Span.emit(start + 1, start, "backwards");
+        profiler.stop();
+        Work.expect(Recording.state(), Recording.STOPPED);
+    }
+
+    static void startAndResume(AsyncProfiler profiler) {
+        profiler.start(Events.ITIMER, 1_000_000);
+        profiler.addThread(Thread.currentThread());
+        Work.burn(100);
+        profiler.stop();
+        long first = profiler.getSamples();
+        Work.expect(first > 0, true);
+        profiler.resume(Events.ITIMER, 1_000_000);
+        Work.burn(30);
+        profiler.stop();
+        Work.expect(profiler.getSamples() > first, true);
+    }
+}

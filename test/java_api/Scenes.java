@@ -1,0 +1,143 @@
+import contrail.Context;
+import contrail.Profiler;
+import java.lang.management.ManagementFactory;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+
+/** Short programs on contrail.jar. The first argument names the method to run. */
+@SuppressWarnings("try")
+public class Scenes {
+    static final Context LEFT = Context.of("side", "left");
+    static final Context RIGHT = Context.of("side", "right");
+    static final int EVENT = Profiler.createUserJfrKey("scene");
+    static final long SPAN_NAME = Profiler.internSpanName("early name");
+
+    public static void main(String[] args) throws Exception {
+        Scenes.class.getMethod(args[0]).invoke(null);
+    }
+
+    static void emit(String text) {
+        Work.expect(Profiler.emitUserJfr(EVENT, text.getBytes(StandardCharsets.UTF_8)), true);
+    }
+
+    static long left(long value) {
+        for (int i = 0; i < 2000; i++) value = value * 31 + i;
+        return value;
+    }
+
+    static long right(long value) {
+        for (int i = 0; i < 2000; i++) value = value * 37 + i;
+        return value;
+    }
+
+    /** Compiles to one method with no call in it, and so with every chance to drop or move the stores. */
+    static long bothSides(long value) {
+        try (Context.Scope scope = LEFT.enter()) {
+            value = left(value);
+        }
+        try (Context.Scope scope = RIGHT.enter()) {
+            return right(value);
+        }
+    }
+
+    public static void compiled() {
+        com.sun.management.ThreadMXBean threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long[] self = {Thread.currentThread().getId()};
+        for (int i = 0; i < 30_000; i++) Work.sink = bothSides(i);
+        Profiler.execute("start,interval=500us,file=out.jfr");
+        long before = threads.getThreadAllocatedBytes(self)[0];
+        for (int i = 0; i < 100_000; i++) Work.sink = bothSides(i);
+        System.out.println(threads.getThreadAllocatedBytes(self)[0] - before);
+    }
+
+    static void serve(int request) {
+        Work.spin(1000);
+        if (request % 100 == 0) emit(Integer.toString(request));
+    }
+
+    static void afterRequests() { Work.burn(30); }
+
+    /** Far more contexts than the jar keeps, inside one that stays open throughout. */
+    public static void requests() throws InterruptedException {
+        Thread[] threads = new Thread[4];
+        for (int t = 0; t < threads.length; t++) {
+            int first = t * 100_000;
+            threads[t] = new Thread(LEFT.wrap(() -> {
+                for (int request = first; request < first + 100_000; request++) {
+                    try (Context.Scope scope = Context.of("request", Integer.toString(request)).enter()) {
+                        serve(request);
+                    }
+                }
+                afterRequests();
+            }));
+            threads[t].start();
+        }
+        for (Thread thread : threads) thread.join();
+    }
+
+    public static void leakingScopes() {
+        for (int i = 0; i < 2_000_000; i++) LEFT.enter();
+        Work.expect(Context.current(), LEFT);
+    }
+
+    static void onVirtualThread() {
+        for (int i = 0; i < 10; i++) {
+            Work.spin(200_000);
+            Thread.yield();
+            Work.expect(Context.current(), LEFT);
+        }
+        Profiler.setContextId(5);
+        Profiler.setSpan(1, 2, 3, SPAN_NAME);
+    }
+
+    static void onPlatformThread() { Work.burn(30); }
+
+    public static void virtualThreads() throws Exception {
+        ExecutorService virtual = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+        ExecutorService platform = Context.propagating(Executors.newSingleThreadExecutor());
+        for (int i = 0; i < 50; i++) virtual.submit(LEFT.wrap(Scenes::onVirtualThread)).get();
+        virtual.submit(RIGHT.wrap(() -> platform.submit(Scenes::onPlatformThread).get())).get();
+        platform.shutdown();
+        platform.awaitTermination(1, TimeUnit.MINUTES);
+    }
+
+    /** Waits for a line of input, which comes once the agent has been attached. */
+    public static void lateAgent() throws Exception {
+        Profiler.defineContext(42, "defined", "early");
+        try (Context.Scope early = LEFT.enter()) {
+            System.out.println("loaded: " + Profiler.isLoaded());
+            Work.expect(System.in.read(), (int) '\n');
+            RIGHT.wrap(() -> emit("right")).run();
+            emit("left");
+        }
+        Profiler.setContextId(42);
+        Profiler.setSpan(1, 2, 3, SPAN_NAME);
+        emit("defined");
+    }
+
+    public static void emitOnly() {
+        RIGHT.wrap(() -> emit("from another loader")).run();
+    }
+
+    /** As in a server with several applications, each with its own contrail.jar. */
+    public static void classLoaders() throws Exception {
+        Profiler.execute("start,file=out.jfr");
+        URL[] path = {Scenes.class.getProtectionDomain().getCodeSource().getLocation(),
+            Context.class.getProtectionDomain().getCodeSource().getLocation()};
+        for (int i = 0; i < 3; i++) {
+            try (URLClassLoader loader = new URLClassLoader(path, ClassLoader.getSystemClassLoader().getParent())) {
+                loader.loadClass("Scenes").getMethod("emitOnly").invoke(null);
+            }
+            System.gc();
+        }
+        Profiler.execute("stop");
+    }
+
+    public static void load() {
+        Profiler.load();
+    }
+}
