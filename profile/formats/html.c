@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/utf8.h"
+#include "profile/facts.h"
 #include "profile/formats/html_page.h"
 
 #include <inttypes.h>
@@ -106,6 +107,7 @@ static void put_recordings(struct buffer *json, const struct profile *profile) {
         put_member(json, "jvmName", profile_string(profile, facts->jvm_name));
         put_member(json, "jvmVersion", profile_string(profile, facts->jvm_version));
         put_member(json, "conditions", profile_string(profile, facts->conditions));
+        put_member(json, "javaOnly", facts->java_only ? JAVA_ONLY_NOTE : "");
         put_member(json, "warnings", buffer_text(&warnings));
         json->failed |= warnings.failed;
         buffer_free(&warnings);

@@ -1,6 +1,6 @@
 // The cells that the tree and the table of methods share.
 import {element, holding, withBar} from './dom.js';
-import {amountText, shareText, sizeOf, trendClass} from './units.js';
+import {amountText, changeOf, shareText, sizeOf, trendClass, weightBefore, weightOf} from './units.js';
 
 /** @typedef {import('./units.js').Amount} Amount */
 
@@ -9,7 +9,7 @@ export function amountCell(amount, whole) {
     const cell = element(`span.amount.${trendClass(amount)}`, {role: 'gridcell'});
     if (!sizeOf(amount)) return cell;
     cell.append(holding('b', amountText(amount)), holding('span', shareText(amount, whole)));
-    return withBar(cell, sizeOf(amount) / sizeOf(whole));
+    return withBar(cell, Math.abs(changeOf(amount)) / Math.max(weightOf(whole), weightBefore(whole)));
 }
 
 /** With the separator after it; empty for a name that is not Java's. @param {string} name */

@@ -119,6 +119,7 @@ export class Flame {
             'pointerleave': () => this.point(undefined),
             'blur': () => this.point(undefined),
             'keydown': event => this.press(event),
+            'keyup': event => event.key === 'Tab' && this.reach(this.focusBox),
             'click': event => this.withNodeAt(event, choose),
             'contextmenu': event => this.withNodeAt(event, node => {
                 if (!this.picture.tree.isFrame(node)) return;
@@ -258,6 +259,10 @@ export class Flame {
             ...content);
     }
 
+    get focusBox() {
+        return this.rows[this.picture.focus.level - this.picture.tree.root.level][0];
+    }
+
     get pointedNode() {
         return this.pointed?.node;
     }
@@ -277,11 +282,10 @@ export class Flame {
 
     /** @param {KeyboardEvent} event */
     press(event) {
-        const {tree, focus} = this.picture;
         if (event.key === 'Enter' && this.pointed?.node) this.choose(this.pointed.node);
         if (!event.key.startsWith('Arrow') || event.altKey || event.metaKey) return;
         event.preventDefault();
-        const from = this.pointed ?? this.rows[focus.level - tree.root.level][0];
+        const from = this.pointed ?? this.focusBox;
         this.reach(this.neighbour(from, event.key) ?? from);
     }
 

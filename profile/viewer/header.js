@@ -16,7 +16,7 @@ const pageTitle = () => about.title || about.recordings[0].program || about.reco
 
 /** @param {number} side an index of about.recordings */
 function facts(side) {
-    const {name, program, jvmName, jvmVersion, start, duration, conditions} = about.recordings[side];
+    const {name, program, jvmName, jvmVersion, start, duration, conditions, javaOnly} = about.recordings[side];
     const {intervals: {[side]: interval}, unit, total} = currentProfile();
     const items = [
         isDiff && `${side ? 'Before' : 'After'}: ${name}`,
@@ -29,6 +29,7 @@ function facts(side) {
     ];
     const limits = [conditions, about.someStacks && 'stacks that pass the frame filters'];
     return holding('p', ...items.map(item => item ? element('span', {title: item}, item) : null),
+        javaOnly && element('span', {title: javaOnly}, 'Java frames only'),
         ...limits.map(limit => limit && element('span.only', {title: limit}, `only ${limit}`)));
 }
 

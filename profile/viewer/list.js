@@ -7,7 +7,7 @@ const LINE_HEIGHT = 24;
  * @typedef {object} Lines
  * @property {Node[]} heading
  * @property {number} count
- * @property {(index: number) => HTMLElement} make
+ * @property {(first: number, end: number) => HTMLElement[]} make those of the lines that exist
  */
 
 export class List {
@@ -41,21 +41,13 @@ export class List {
         this.draw();
     }
 
-    /** The first line in sight, and the first one after those. */
-    inSight() {
-        const {scrollTop, clientHeight} = this.element;
-        return [Math.max(0, Math.floor(scrollTop / LINE_HEIGHT)),
-            Math.min(this.lines.count, Math.ceil((scrollTop + clientHeight) / LINE_HEIGHT))];
-    }
-
     draw() {
-        const [first, end] = this.inSight(), made = [];
-        for (let index = first; index < end; index++) {
-            const line = this.lines.make(index);
+        const {scrollTop, clientHeight} = this.element, first = Math.max(0, Math.floor(scrollTop / LINE_HEIGHT));
+        const made = this.lines.make(first, Math.ceil((scrollTop + clientHeight) / LINE_HEIGHT));
+        made.forEach((line, offset) => {
             line.setAttribute('role', 'row');
-            line.classList.toggle('cursor', index === this.cursor);
-            made.push(line);
-        }
+            line.classList.toggle('cursor', first + offset === this.cursor);
+        });
         this.body.style.paddingTop = `${first * LINE_HEIGHT}px`;
         fill(this.body, ...made);
     }

@@ -85,14 +85,10 @@ export class Methods {
                 heading('span.amount', isDiff ? 'Total change' : 'Total', 'total'),
                 heading('span.name', 'Method', 'name')],
             count: this.methods.length,
-            make: index => {
-                const name = this.methods[index];
-                return element('div.line',
-                    {'aria-selected': name === chosen, 'title': names[name], 'click': () => showMethod(names[name])},
-                    amountCell(amountAt(self, name), selection.total),
-                    amountCell(amountAt(total, name), selection.total),
-                    element('span.name', {role: 'gridcell'}, methodName(names[name])));
-            },
+            make: (first, end) => this.methods.slice(first, end).map(name => element('div.line',
+                {'aria-selected': name === chosen, 'title': names[name], 'click': () => showMethod(names[name])},
+                amountCell(amountAt(self, name), selection.total), amountCell(amountAt(total, name), selection.total),
+                element('span.name', {role: 'gridcell'}, methodName(names[name])))),
         });
         this.reaching([chosen, state.sort], () => this.list.reach(this.methods.indexOf(chosen)));
         if (state.method) this.showRelatives(selection, chosen, search);

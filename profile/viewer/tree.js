@@ -11,6 +11,7 @@ import {sizeOf} from './units.js';
 /** @typedef {import('./flame.js').Picture} Picture */
 
 const INDENT = 12;
+const SHARED_INDENTS = 4;
 
 export class Tree {
     /** @param {string} label @param {(node: TreeNode) => void} choose @param {(node: TreeNode) => void} inspect */
@@ -84,18 +85,18 @@ export class Tree {
         }
         const heading = [holding('span.amount', isDiff ? 'Total change' : 'Total'),
             holding('span.amount', isDiff ? 'Self change' : 'Self'), holding('span.name', 'Frame')];
-        this.list.show({heading, count: this.nodes.length, make: index => this.line(index)});
+        this.list.show({heading, count: this.nodes.length, make: (first, end) => this.lines(first, end)});
         if (target) this.list.reach(this.nodes.indexOf(target));
     }
 
-    /** @param {number} index */
-    line(index) {
-        const {tree, focus, search} = this.picture, node = this.nodes[index], whole = tree.selection.total;
+    /** @param {TreeNode} node @param {number} indent in pixels */
+    line(node, indent) {
+        const {tree, focus, search} = this.picture, whole = tree.selection.total;
         const isFrame = tree.isFrame(node), opens = tree.childrenOf(node).length > 0;
         const name = element('span.name', {role: 'gridcell'}, holding('span.twisty'),
             isFrame && !isDiff && swatch(frameColour(tree.typeOf(node))),
             isFrame ? methodName(tree.nameOf(node)) : holding('b', tree.nameOf(node)));
-        name.style.paddingLeft = `${INDENT * (node.level - focus.level - this.hiddenIndent())}px`;
+        name.style.paddingLeft = `${indent}px`;
         name.classList.toggle('match', search !== null && tree.isMatch(node, search));
         return element('div.line', {
             'aria-level': node.level - focus.level + 1,
@@ -110,11 +111,16 @@ export class Tree {
         }, amountCell(tree.amountOf(node), whole), amountCell(tree.detailsOf(node).self, whole), name);
     }
 
-    /** The levels of indent that all lines in sight share beyond a few. Left out, they let deep lines fit. */
-    hiddenIndent() {
-        const [first, end] = this.list.inSight();
-        const shallowest = Math.min(...this.nodes.slice(first, end).map(node => node.level));
-        return Math.max(0, shallowest - this.picture.focus.level - 8);
+    /**
+     * However deep the lines in sight are, their indents must leave room for their names. So the levels that they
+     * all share are left out, but for a few, and the rest are drawn closer together if need be.
+     * @param {number} first @param {number} end
+     */
+    lines(first, end) {
+        const nodes = this.nodes.slice(first, end), levels = nodes.map(node => node.level);
+        const base = Math.max(this.picture.focus.level, Math.min(...levels) - SHARED_INDENTS);
+        const indent = Math.min(INDENT, this.element.clientWidth * 0.35 / (Math.max(...levels) - base));
+        return nodes.map(node => this.line(node, indent * (node.level - base)));
     }
 
     /** @param {TreeNode} node */

@@ -29,6 +29,13 @@ test('however deep the stacks, it opens where they branch', async () => {
     }
 });
 
+test('the names in a deep tree stay in sight', async () => {
+    const page = await open('--tree', '--highlight', 'last', saved(`${'f;'.repeat(500)}last 3\nother 1\n`));
+    const widths = await page.locator('.lines .method').evaluateAll(names => names.map(name =>
+        [name.textContent, name.getBoundingClientRect().right < innerWidth && name.clientWidth > 0]));
+    assert.deepEqual(widths.slice(-2), [['last', true], ['other', true]]);
+});
+
 test('the address keeps the view, through back, forward and a reload', async () => {
     const page = await openFile(PAGE), views = [];
     const look = async () => [await text(page, 'body'), await page.inputValue('#search'),
