@@ -45,6 +45,20 @@ static bool read_text(struct options *options, const struct option *option, char
     return value && *value;
 }
 
+// Commands have no quoting, so asprof sends &, <, > and the comma as HTML's numbered entities.
+static bool read_title(struct options *options, const struct option *option, char *value) {
+    if (!value) return false;
+    char *to = value;
+    for (char *from = value, *end; *from; from++) {
+        long code = from[0] == '&' && from[1] == '#' ? strtol(from + 2, &end, 10) : 0;
+        bool is_entity = code >= ' ' && code <= '~' && *end == ';';
+        *to++ = (char)(is_entity ? code : *from);
+        if (is_entity) from = end;
+    }
+    *to = '\0';
+    return read_text(options, option, value);
+}
+
 static bool read_quantity(struct options *options, const struct option *option, char *value) {
     return value && quantity_parse(value, option->argument, &MEMBER(int64_t));
 }
@@ -251,7 +265,7 @@ static const struct option known_options[] = {
     {"samples", read_flag, AT(total), false, "no value"},
     FLAG(total), FLAG(threads), FLAG(simple), FLAG(dot), FLAG(norm), FLAG(sig), FLAG(ann), FLAG(lib),
     FLAG(reverse), FLAG(inverted), PATTERN(include), PATTERN(exclude),
-    {"title", read_text, AT(title), 0, "a text"},
+    {"title", read_title, AT(title), 0, "a text"},
     SPECIAL("minwidth", read_min_width, "a percentage such as 0.5"),
 
     {"log", read_text, AT(log), 0, "a file name, stdout or stderr"},

@@ -33,10 +33,17 @@ static inline void jfr_put_float(struct buffer *out, float value) {
     buffer_put(out, &bits, sizeof bits);
 }
 
-// An empty string keeps its tag too: async-profiler's converter knows no other for a symbol.
+// The JDK's reader takes the first string that it meets for null if that has a tag and no bytes.
 static inline void jfr_put_string(struct buffer *out, enum jfr_string_tag tag, const void *bytes,
                                   size_t size) {
-    buffer_put_byte(out, tag);
+    buffer_put_byte(out, size ? tag : JFR_STRING_EMPTY);
+    if (size) jfr_put_long(out, size);
+    buffer_put(out, bytes, size);
+}
+
+// async-profiler's converter knows only one tag for a symbol, so an empty one must come after another.
+static inline void jfr_put_symbol(struct buffer *out, const void *bytes, size_t size) {
+    buffer_put_byte(out, JFR_STRING_UTF8);
     jfr_put_long(out, size);
     buffer_put(out, bytes, size);
 }

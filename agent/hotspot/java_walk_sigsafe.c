@@ -81,6 +81,13 @@ static bool is_caller(const struct java_walker *walker, struct walk *walk, struc
     }
 }
 
+static bool is_handler(const struct java_walker *walker, struct walk *walk, struct cpu_frame frame) {
+    const struct vm_layout *layout = walker->layout;
+    uintptr_t blob = in_code_cache(layout, frame.pc) ? blob_at(layout, frame.pc) : 0;
+    return blob && blob_is_nmethod(layout, blob) &&
+           is_caller(walker, walk, caller_by_frame_size(frame.sp, blob_frame_size(layout, blob)), 1);
+}
+
 static enum step step_to_candidate(const struct java_walker *walker, struct walk *walk,
                                    const struct caller_candidates *callers, enum reason otherwise) {
     for (const struct caller_candidate *caller = callers->list; caller < callers->list + callers->count;
@@ -89,8 +96,10 @@ static enum step step_to_candidate(const struct java_walker *walker, struct walk
                          caller->frame.pc > SMALLEST_PAGE &&
                          !lies_above(walk, caller->frame.pc & -WORD, walk->frame.sp) &&
                          follows_call(&walk->memory, caller->frame.pc);
-        if (is_native || is_caller(walker, walk, caller->frame, 2)) {
+        if (caller->is_handler ? is_handler(walker, walk, caller->frame)
+                               : is_native || is_caller(walker, walk, caller->frame, 2)) {
             walk_move_to(walk, caller->frame);
+            walk->interrupted = caller->is_handler;
             return STEPPED;
         }
     }
@@ -200,8 +209,8 @@ static enum java_run_end leave_by_call_stub(const struct java_walker *walker, st
     return walk->anchor.sp ? JAVA_REACHED_NATIVE : JAVA_REACHED_BASE;
 }
 
-// Deoptimisation first studies the compiled frame, which is still whole then, under the stub that called the JVM.
-// After that the stub replaces it with interpreted frames, which hold nothing true until it is done.
+// Deoptimisation first studies the compiled frame, which is still whole then, under the stub that called the
+// JVM. After that the stub replaces it with interpreted frames, which hold nothing true until it is done.
 static bool is_rebuilding_frames(const struct java_walker *walker, const struct walk *walk) {
     const struct vm_layout *layout = walker->layout;
     if (!walk->java_thread || !peek_word(walk->java_thread + layout->thread_deopt_frames)) return false;

@@ -16,6 +16,7 @@ struct caller_candidates {
     struct caller_candidate {
         struct cpu_frame frame;
         bool may_be_native;
+        bool is_handler; // the pc is an exception's handler in compiled code, and not a return address
     } list[MOST_CANDIDATES];
 };
 

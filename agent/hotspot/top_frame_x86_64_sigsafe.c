@@ -41,7 +41,8 @@ uintptr_t interpreter_live_bcp(const ucontext_t *registers) {
 
 static void add(struct caller_candidates *callers, struct cpu_frame frame, bool may_be_native) {
     if (callers->count < MOST_CANDIDATES)
-        callers->list[callers->count++] = (struct caller_candidate){frame, may_be_native};
+        callers->list[callers->count++] =
+            (struct caller_candidate){.frame = frame, .may_be_native = may_be_native};
 }
 
 // The return address lies `pushed` bytes up, and rbp is still the caller's.
@@ -176,6 +177,23 @@ static void add_frame_pointer(struct caller_candidates *callers, struct cpu_fram
         add(callers, caller_by_frame_size(frame.fp, 2 * WORD), true);
 }
 
+// C1's stubs that look for an exception's handler put it in place of their return address. One of them then
+// leaves by `pop rcx; jmp rcx`.
+static void add_exception_handler(struct caller_candidates *callers, const ucontext_t *registers) {
+    struct cpu_frame frame = interrupted_frame(registers), caller;
+    if (CODE_IS(frame.pc, "\xff\xe1"))
+        caller = (struct cpu_frame){registers->uc_mcontext.gregs[REG_RCX], frame.sp, frame.fp};
+    else if (CODE_IS(frame.pc, "\x59\xff\xe1") || peek_u8(frame.pc) == RET)
+        caller = bare(frame, 0);
+    else if (frame.fp - frame.sp < 4096)
+        caller = caller_by_frame_size(frame.fp, 2 * WORD);
+    else
+        return;
+    add(callers, caller, false);
+    add(callers, caller, false);
+    callers->list[callers->count - 1].is_handler = true;
+}
+
 void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame, bool interrupted,
                   const ucontext_t *registers, struct caller_candidates *callers) {
     uintptr_t size = blob_frame_size(layout, blob);
@@ -196,6 +214,8 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
         if (sets_frame_pointer(frame.pc)) add(callers, bare(frame, WORD), true);
         if (peek_u8(frame.pc) == LEAVE) add_frame_pointer(callers, frame);
         add_if_leaving(callers, frame, true);
+        if (registers && blob_name_has(layout, blob, "handle_exception"))
+            add_exception_handler(callers, registers);
     }
     if (size > WORD && (!interrupted || frame.pc >= blob_frame_complete(layout, blob)))
         add(callers, caller_by_frame_size(frame.sp, size), false);
@@ -213,7 +233,9 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
     }
     // The barrier at a method's entry pushes a word before it builds its frame.
     if (frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + 2 * WORD)))
-        add(callers, (struct cpu_frame){peek_word(frame.fp + 2 * WORD), frame.fp + 3 * WORD, peek_word(frame.fp)}, false);
+        add(callers,
+            (struct cpu_frame){peek_word(frame.fp + 2 * WORD), frame.fp + 3 * WORD, peek_word(frame.fp)},
+            false);
     // Stubs that pass an exception on are jumped to, after the frame that threw it is gone.
     bool passes_exception = blob_name_has(layout, blob, "unwind_exception");
     if (!passes_exception) add_frame_pointer(callers, frame);
@@ -239,7 +261,7 @@ static bool add_if_interpreter_left(const ucontext_t *registers, uintptr_t leave
     for (uintptr_t pc = move + 3; pc + 2 <= frame.pc; pc++) {
         bool jumps_back = peek_u8(pc) == 0xff && peek_u8(pc + 1) == 0xe0 + low_bits;
         bool enters_compiled = pc + 2 < frame.pc && peek_u8(pc) == PUSH + low_bits &&
-            (CODE_IS(pc + 1, "\xff") || CODE_IS(pc + 1, "\x41\xff"));
+                               (CODE_IS(pc + 1, "\xff") || CODE_IS(pc + 1, "\x41\xff"));
         if (jumps_back || enters_compiled) return false;
     }
     uintptr_t pc = frame.pc <= pop ? peek_word(frame.sp) : register_value(registers, high << 3 | low_bits);

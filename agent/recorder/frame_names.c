@@ -10,6 +10,8 @@
 
 enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff };
 
+static const char NATIVE_DESCRIPTOR[] = "()L;", KERNEL_DESCRIPTOR[] = "(Lk;)L;";
+
 uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
                          const void *bytes, size_t size, struct buffer **entry) {
     if (!keyed->table.count) keyed->first_key = chunk->last_keys[pool] + 1;
@@ -27,7 +29,7 @@ static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const
     valid->size = 0;
     utf8_put_repaired(valid, bytes, size);
     chunk_require(chunk, !valid->failed);
-    jfr_put_string(entry, JFR_STRING_UTF8, valid->data, valid->size);
+    jfr_put_symbol(entry, valid->data, valid->size);
     return key;
 }
 
@@ -82,7 +84,7 @@ static void put_java_frame(struct frame_names *names, struct chunk *chunk, uint3
 // The function's name is in `names->text`.
 static void put_other_frame(struct frame_names *names, struct chunk *chunk, const char *library,
                             enum jfr_frame_type type, struct buffer *out) {
-    const char *descriptor = type == JFR_FRAME_KERNEL ? "(Lk;)L;" : "()L;";
+    const char *descriptor = type == JFR_FRAME_KERNEL ? KERNEL_DESCRIPTOR : NATIVE_DESCRIPTOR;
     uint32_t class = class_key(names, chunk, library, strlen(library));
     uint32_t name = symbol_key(names, chunk, names->text.data, names->text.size);
     uint32_t signature = symbol_key(names, chunk, descriptor, strlen(descriptor));
@@ -120,6 +122,10 @@ unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_
     static const char *const reasons[] = {EACH_REASON(REASON_NAME)};
     uint64_t value = frame_value(frame);
     unsigned count = 1;
+    if (!names->symbols.table.count) { // see jfr_put_symbol
+        symbol_key(names, chunk, NATIVE_DESCRIPTOR, strlen(NATIVE_DESCRIPTOR));
+        symbol_key(names, chunk, "", 0);
+    }
     names->text.size = 0;
     switch (frame_kind(frame)) {
     case FRAME_INTERPRETED:

@@ -20,17 +20,21 @@ class Walker : public ProfiledOnJdk {
                 const Frame &caller = frames[i], &callee = frames[i - 1];
                 if (!caller.is_java() || !callee.is_java()) continue;
                 // Method handles are linked to methods of other names.
-                if ((caller.type_name + callee.type_name).find("java.lang.invoke.") != std::string::npos) continue;
-                edges[caller.type_name + " " + caller.method + " " + caller.descriptor + " " + std::to_string(caller.bci) + " " + callee.method]++;
+                if ((caller.type_name + callee.type_name).find("java.lang.invoke.") != std::string::npos)
+                    continue;
+                edges[caller.type_name + " " + caller.method + " " + caller.descriptor + " " +
+                      std::to_string(caller.bci) + " " + callee.method]++;
                 seen++;
             }
         }
         std::string list;
         for (const auto &edge : edges) list += edge.first + "\n";
         write_file(dir / "edges", list);
-        std::string classes = build_path("test/classes/agent_classes") + ":" + GetParam().home + "/lib/tools.jar";
+        std::string classes =
+            build_path("test/classes/agent_classes") + ":" + GetParam().home + "/lib/tools.jar";
         double right = 0, wrong = 0;
-        for (const std::string &line : split(succeed({GetParam().tool("java"), "-cp", classes, "CallEdges", "edges"}).out, '\n')) {
+        for (const std::string &line :
+             split(succeed({GetParam().tool("java"), "-cp", classes, "CallEdges", "edges"}).out, '\n')) {
             (line[0] == 'o' ? right : wrong) += edges.at(line.substr(line.find(' ') + 1));
             if (line[0] != 'o') examples += line + "\n";
         }
@@ -52,8 +56,8 @@ std::vector<std::string> java_frames(const Stack &stack) {
     std::vector<std::string> frames;
     for (const Frame &frame : stack.frames)
         if (frame.is_java())
-            frames.push_back(without_number(frame.type_name) + " " + frame.method + " " + frame.descriptor + " " +
-                             std::to_string(frame.bci) + " " + std::to_string(frame.line));
+            frames.push_back(without_number(frame.type_name) + " " + frame.method + " " + frame.descriptor +
+                             " " + std::to_string(frame.bci) + " " + std::to_string(frame.line));
     return frames;
 }
 
@@ -64,7 +68,8 @@ TEST_P(Walker, AgreesWithGetStackTrace) {
         std::vector<std::string> frames = split(line, '\t');
         for (size_t i = 1; i < frames.size(); i++) {
             size_t space = frames[i].find(' ');
-            expected[std::stoll(frames[0])].push_back(without_number(frames[i].substr(0, space)) + frames[i].substr(space));
+            expected[std::stoll(frames[0])].push_back(without_number(frames[i].substr(0, space)) +
+                                                      frames[i].substr(space));
         }
     }
     ASSERT_EQ(recording.user_events.size(), 300U);
@@ -79,7 +84,8 @@ TEST_P(Walker, AgreesWithGetStackTrace) {
         }
     }
     EXPECT_GT(samples, 300U);
-    EXPECT_THAT(kinds, IsSupersetOf({"Interpreted", "C1 compiled", "JIT compiled", "Inlined", "Native", "C++"}));
+    EXPECT_THAT(kinds,
+                IsSupersetOf({"Interpreted", "C1 compiled", "JIT compiled", "Inlined", "Native", "C++"}));
 }
 
 TEST_P(Walker, CompilerStacksAreWholeAndTrue) {
@@ -93,7 +99,8 @@ TEST_P(Walker, CompilerStacksAreWholeAndTrue) {
     ASSERT_GT(all, 1500U);
     EXPECT_LE(cut, all * 0.005) << recording.describe(is_cut);
     for (const Event &sample : recording.samples) {
-        bool has_java = std::any_of(sample.stack->frames.begin(), sample.stack->frames.end(), std::mem_fn(&Frame::is_java));
+        bool has_java = std::any_of(sample.stack->frames.begin(), sample.stack->frames.end(),
+                                    std::mem_fn(&Frame::is_java));
         if (is_cut(sample) && has_java) {
             EXPECT_THAT(sample.stack->root(), StartsWith("[broken_")) << sample.stack->text;
         }
@@ -108,23 +115,30 @@ TEST_P(Walker, FindsCallersOfStubsProloguesAndEpilogues) {
     for (const char *mode : {"-Xmixed", "-Xint", "-XX:TieredStopAtLevel=1"}) {
         SCOPED_TRACE(mode);
         Recording recording = profile(java("interval=250us", {mode, "Stacks", "awkward"}));
-        auto is_cut = [](const Event &sample) { return sample.thread() == "main" && sample.stack->root().rfind("[broken_", 0) == 0; };
+        auto is_cut = [](const Event &sample) {
+            return sample.thread() == "main" && sample.stack->root().rfind("[broken_", 0) == 0;
+        };
         size_t marked = recording.count_with("Stacks.main;Stacks.awkward;Stacks.marker");
         EXPECT_GT(marked, 5000U);
         EXPECT_LE(recording.count(is_cut), marked * 0.005) << recording.describe(is_cut);
         std::string examples;
         EXPECT_LE(share_of_false_calls(recording, examples), 0.001) << examples;
-        std::cout << recording.count(is_cut) << " of " << marked << " stacks are cut\n" << recording.describe(is_cut) << examples;
+        std::cout << recording.count(is_cut) << " of " << marked << " stacks are cut\n"
+                  << recording.describe(is_cut) << examples;
         if (std::string(mode) != "-Xmixed") continue;
         EXPECT_GT(recording.count_with("itable stub"), 0U);
-        EXPECT_GT(recording.count_with("updateBytesCRC32") + recording.count_with("updateBytesCRC32_stub"), 0U);
+        EXPECT_GT(recording.count_with("updateBytesCRC32") + recording.count_with("updateBytesCRC32_stub"),
+                  0U);
     }
 }
 
 TEST_P(Walker, OneStackHoldsKernelNativeAndJavaFrames) {
     Recording recording = profile(java("interval=1ms", {"Stacks", "mixed"}));
-    auto expect_most = [&](const std::string &thread, const std::string &leaf, const std::vector<std::string> &path) {
-        auto is_there = [&](const Event &sample) { return sample.thread() == thread && sample.stack->has("Stacks$Upcall.run;" + leaf); };
+    auto expect_most = [&](const std::string &thread, const std::string &leaf,
+                           const std::vector<std::string> &path) {
+        auto is_there = [&](const Event &sample) {
+            return sample.thread() == thread && sample.stack->has("Stacks$Upcall.run;" + leaf);
+        };
         size_t whole = recording.count([&](const Event &sample) {
             size_t at = 0;
             for (const std::string &part : path)
@@ -133,16 +147,23 @@ TEST_P(Walker, OneStackHoldsKernelNativeAndJavaFrames) {
         });
         EXPECT_GT(whole, 120U) << recording.describe(is_there); // of 200
     };
-    const std::string to_cpp = ";Natives.spinInCpp;Java_Natives_spinInCpp;spin_in_cpp;shop::Basket<int>::weigh;";
+    const std::string to_cpp =
+        ";Natives.spinInCpp;Java_Natives_spinInCpp;spin_in_cpp;shop::Basket<int>::weigh;";
     expect_most("main", "Natives.spinInCpp",
-                {";Stacks.main;Stacks.mixed;Natives.callBack;Java_Natives_callBack;outer_step;inner_step;", "JavaCalls::call_helper", to_cpp});
+                {";Stacks.main;Stacks.mixed;Natives.callBack;Java_Natives_callBack;outer_step;inner_step;",
+                 "JavaCalls::call_helper", to_cpp});
     expect_most("attached", "Natives.spinInCpp", {";attach_and_call;inner_step;", to_cpp});
     // The launcher's frames are not the program's.
-    EXPECT_EQ(recording.count([](const Event &sample) { return sample.stack->has("Stacks.main") && sample.stack->root() != "Stacks.main"; }), 0U);
+    EXPECT_EQ(recording.count([](const Event &sample) {
+        return sample.stack->has("Stacks.main") && sample.stack->root() != "Stacks.main";
+    }),
+              0U);
     if (!perf_events_allowed()) return;
-    expect_most("main", "Stacks.readZeros", {";Natives.callBack;", ";Java_java_io_FileInputStream_readBytes;"});
+    expect_most("main", "Stacks.readZeros",
+                {";Natives.callBack;", ";java.io.FileInputStream.readBytes;", ";readBytes;handleRead;"});
     auto reads_in_kernel = [](const Event &sample) {
-        return sample.stack->has("Stacks.readZeros") && sample.stack->has("vfs_read") && sample.stack->frames[0].kind == "Kernel";
+        return sample.stack->has("Stacks.readZeros") && sample.stack->has("vfs_read") &&
+               sample.stack->frames[0].kind == "Kernel";
     };
     EXPECT_GT(recording.count(reads_in_kernel), 20U);
 }
@@ -158,11 +179,13 @@ TEST_P(Walker, UnloadedMethodsKeepTheirNames) {
 using WalkerOptions = Profiled;
 
 TEST_F(WalkerOptions, DeepStacksAreMarkedAndKeepTheirTop) {
-    for (const auto &[option, kept] : std::map<std::string, size_t>{{"jstackdepth=30", 30}, {"jstackdepth=30/12", 12}}) {
+    for (const auto &[option, kept] :
+         std::map<std::string, size_t>{{"jstackdepth=30", 30}, {"jstackdepth=30/12", 12}}) {
         Recording recording = profile(java(newest_jdk(), "interval=1ms," + option, {"Stacks", "deep"}));
         size_t deep = 0, shallow = 0;
         for (const Event &sample : recording.samples) {
-            if (!sample.stack->has("Stacks.recurse;Natives.spin") || sample.stack->has("Natives.<clinit>")) continue;
+            if (!sample.stack->has("Stacks.recurse;Natives.spin") || sample.stack->has("Natives.<clinit>"))
+                continue;
             deep += sample.stack->truncated;
             shallow += !sample.stack->truncated && sample.stack->has("Stacks.main;Stacks.shallow");
             if (sample.stack->truncated) {
@@ -177,7 +200,8 @@ TEST_F(WalkerOptions, DeepStacksAreMarkedAndKeepTheirTop) {
 TEST_F(WalkerOptions, CstackChoosesTheNativeFrames) {
     auto roots_and_kinds = [&](const std::string &mode) {
         std::set<std::string> found;
-        for (const Event &sample : profile(java(newest_jdk(), "interval=1ms,cstack=" + mode, {"Stacks", "mixed"})).samples) {
+        for (const Event &sample :
+             profile(java(newest_jdk(), "interval=1ms,cstack=" + mode, {"Stacks", "mixed"})).samples) {
             if (sample.thread() != "main" || !sample.stack->has("Stacks$Upcall.run")) continue;
             found.insert(sample.stack->has("JavaMain") ? "launcher" : sample.stack->root());
             found.insert(sample.stack->has("outer_step") ? "unwound" : "not unwound");
@@ -192,9 +216,12 @@ TEST_F(WalkerOptions, CstackChoosesTheNativeFrames) {
 }
 
 TEST_F(WalkerOptions, ALibraryAtAnothersAddressNeverGetsItsNames) {
-    Recording recording = profile(host({"start,interval=500us,file=out.jfr", "@swap_plugins:" + build_path("test/lib"), "stop"}));
+    Recording recording = profile(
+        host({"start,interval=500us,file=out.jfr", "@swap_plugins:" + build_path("test/lib"), "stop"}));
     for (const auto &[id, name] : std::map<int, std::string>{{1, "spin_in_first"}, {2, "spin_in_second"}}) {
-        auto has_name = [&, id = id, name = name](const Event &sample) { return sample.stack->has(name) && sample.number("contextId") == id; };
+        auto has_name = [&, id = id, name = name](const Event &sample) {
+            return sample.stack->has(name) && sample.number("contextId") == id;
+        };
         EXPECT_GT(recording.count(has_name), 100U);
         EXPECT_EQ(recording.count(has_name), recording.count_with(name));
     }
