@@ -4,6 +4,7 @@
 // amount is the difference of two running sums. To find a node's children, its run is sorted by the next key and
 // cut where the key changes. Rows come sorted by group and from the root, so in that direction nothing needs the
 // sort, and the cost of a graph follows what is drawn.
+import {packageOf} from './cells.js';
 import {
     LANES, TYPE_BITS, about, dimensionLabel, dimensionOf, frames, names, stackCount, stackStarts, valueLabel,
 } from './data.js';
@@ -132,6 +133,18 @@ export class CallTree {
         }
     }
 
+    /**
+     * Most runs take all of their parent or only a few rows, so both are tried before a search.
+     * @param {number} first @param {number} end of the parent @param {number} level @param {number} key
+     */
+    endOfRun(first, end, level, key) {
+        if (this.keyOf(end - 1, level) === key) return end;
+        let reach = 1;
+        while (first + reach < end && this.keyOf(first + reach, level) === key) reach *= 2;
+        const limit = Math.min(first + reach, end);
+        return firstWhere(first + (reach >> 1) + 1, limit, row => this.keyOf(row, level) !== key);
+    }
+
     /** In the order of their keys, which for frames is that of their names. @param {TreeNode} node */
     childrenOf(node) {
         if (node.children) return node.children;
@@ -140,7 +153,7 @@ export class CallTree {
         node.children = [];
         for (let first = node.first, end; first < node.end; first = end) {
             const key = this.keyOf(first, level);
-            end = firstWhere(first + 1, node.end, row => this.keyOf(row, level) !== key);
+            end = this.endOfRun(first, node.end, level, key);
             if (key !== STACK_ENDED) node.children.push({parent: node, level, key, first, end});
         }
         return node.children;
@@ -164,6 +177,12 @@ export class CallTree {
         if (!node.level) return 'all';
         const {key, values} = this.groups[node.level - 1], label = valueLabel(this.groups[node.level - 1], node.key);
         return values[node.key] && /^(label:|span$)/.test(key) ? `${dimensionLabel(key)} = ${label}` : label;
+    }
+
+    /** Without the package, or the label's key. @param {TreeNode} node */
+    shortNameOf(node) {
+        if (this.isFrame(node)) return names[node.key].slice(packageOf(names[node.key]).length);
+        return node.level ? valueLabel(this.groups[node.level - 1], node.key) : this.nameOf(node);
     }
 
     /**

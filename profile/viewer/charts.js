@@ -81,16 +81,18 @@ export const scaleText = ({step}, {peak}) => `peak ${weightText(peak)} in ${roun
 
 /** @param {Ticks} window @param {number} width @param {number} shortest ticks in a bin @returns {Chart} */
 export function barChart(window, width, shortest) {
-    const [first, end] = window, ticksPerPixel = (end - first) / width, bottom = MARKS_HEIGHT + 56;
-    const step = roundStep(Math.max(shortest, 3.5 * ticksPerPixel)), grain = roundStep(ticksPerPixel);
+    const [first, end] = window, bottom = MARKS_HEIGHT + 56;
+    const step = roundStep(Math.max(shortest, 3.5 * (end - first) / width)), grain = roundStep((end - first) / width);
     const origin = Math.floor(first / step) * step, count = Math.ceil((end - origin) / step);
-    const xOf = (/** @type {number} */ tick) => (tick - first) / ticksPerPixel;
+    // Whole bars at both ends, or a burst in the last moment would be a sliver.
+    const ticksPerPixel = count * step / width;
+    const xOf = (/** @type {number} */ tick) => (tick - origin) / ticksPerPixel;
     return {
         height: bottom + AXIS_HEIGHT,
         bins: {origin, step, count},
         xOf,
         ticksAt(x) {
-            const tick = Math.floor(clamp(first + x * ticksPerPixel, first, end - 1) / grain) * grain;
+            const tick = Math.floor(clamp(origin + x * ticksPerPixel, origin, end - 1) / grain) * grain;
             return [tick, tick + grain];
         },
         areaOf: ([from, to]) => [[xOf(from), 0, xOf(to), bottom]],

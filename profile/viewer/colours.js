@@ -43,10 +43,14 @@ const CATEGORY_TONES = {
 
 let dark = false;
 
+/** By type and name, in the present theme. @type {Record<string, Map<string | undefined, string>>} */
+let frameColours = {};
+
 export const isDark = () => dark;
 
 /** @param {boolean} wanted */
 export function setDark(wanted) {
+    if (dark !== wanted) frameColours = {};
     dark = wanted;
     document.documentElement.dataset.theme = dark ? 'dark' : 'light';
 }
@@ -64,18 +68,18 @@ function backing([hue, saturation, lightness]) {
     return `hsl(${hue} ${saturation}% ${lightness}%)`;
 }
 
-/** @type {Map<string | undefined, number>} */
-const shades = new Map();
-
 /**
  * The hue tells the type, and frames of one class share a shade.
  * @param {string} type @param {string} [name]
  */
 export function frameColour(type, name) {
+    const known = frameColours[type] ??= new Map();
+    let colour = known.get(name);
+    if (colour) return colour;
     const [hue, saturation, lightness] = TYPE_TONES[type];
-    if (name && !shades.has(name)) shades.set(name, scatter(name.replace(/(\.|::)[^.:]*$/, '')) - 0.5);
-    const shade = shades.get(name) ?? 0;
-    return backing([hue + 10 * shade, saturation, lightness + 11 * shade]);
+    const shade = name ? scatter(name.replace(/(\.|::)[^.:]*$/, '')) - 0.5 : 0;
+    known.set(name, colour = backing([hue + 10 * shade, saturation, lightness + 11 * shade]));
+    return colour;
 }
 
 export const plainColour = () => backing(PLAIN_TONE);

@@ -72,17 +72,21 @@ export function withBar(cell, share) {
 /** @param {string} name of a custom property in page.css */
 export const themeColour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
+/** Asking the window for each rectangle is slow. */
+let density = 1;
+
 /**
  * Clears a canvas and gives it one pixel for each of the screen's. Drawing is in CSS pixels.
  * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
  */
 export function freshContext(canvas, width, height) {
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
-    canvas.style.width = `${canvas.width / devicePixelRatio}px`;
-    canvas.style.height = `${canvas.height / devicePixelRatio}px`;
+    density = devicePixelRatio;
+    canvas.width = Math.round(width * density);
+    canvas.height = Math.round(height * density);
+    canvas.style.width = `${canvas.width / density}px`;
+    canvas.style.height = `${canvas.height / density}px`;
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
-    context.scale(devicePixelRatio, devicePixelRatio);
+    context.scale(density, density);
     context.font = `12px ${getComputedStyle(document.body).fontFamily}`;
     context.textRendering = 'optimizeSpeed'; // no ligatures, which turn the x of 0x7f into a times sign
     context.textBaseline = 'middle';
@@ -95,7 +99,7 @@ export function freshContext(canvas, width, height) {
  * @param {number} left @param {number} top @param {number} right @param {number} bottom
  */
 export function fillSharp(context, left, top, right, bottom) {
-    const scale = devicePixelRatio, x = Math.round(left * scale), y = Math.round(top * scale);
+    const scale = density, x = Math.round(left * scale), y = Math.round(top * scale);
     const width = Math.max(1, Math.round(right * scale) - x), height = Math.round(bottom * scale) - y;
     context.fillRect(x / scale, y / scale, width / scale, height / scale);
 }

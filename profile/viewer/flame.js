@@ -1,105 +1,46 @@
 // A call tree as a flame graph or an icicle. The canvas covers only the visible rows, so depth has no limit.
 import {firstWhere} from './calltree.js';
-import {packageOf} from './cells.js';
 import {categoryBacking, changeColour, frameColour, matchColour, plainColour} from './colours.js';
-import {about, isDiff} from './data.js';
+import {isDiff} from './data.js';
 import {element, fillSharp, freshContext, holding, remembered, themeColour} from './dom.js';
+import {layOut, openingRow, widthWeight} from './layout.js';
 import {state} from './state.js';
 import {describeNode, hideTooltip, showTooltip} from './tooltip.js';
-import {amountText, changeOf, counted, samplesOf, sizeOf, weightBefore, weightOf} from './units.js';
+import {amountText, changeOf, counted, weightBefore, weightOf} from './units.js';
 
 /** @typedef {import('./calltree.js').CallTree} CallTree */
 /** @typedef {import('./calltree.js').TreeNode} TreeNode */
-
-/**
- * A box without a node stands for neighbours that are each too narrow to draw.
- * @typedef {{node: TreeNode | null, row: number, left: number, right: number, merged: number}} Box
- */
+/** @typedef {import('./layout.js').Box} Box */
+/** @typedef {import('./search.js').Search} Search */
 
 /**
  * @typedef {object} Picture
  * @property {CallTree} tree
  * @property {TreeNode} focus takes the whole width
  * @property {boolean} upward
- * @property {import('./search.js').Search | null} search
+ * @property {Search | null} search
  */
 
 const FRAME_HEIGHT = 19;
-const NARROWEST_FRAME = 1;
+const MARK_HEIGHT = 6;
 const LABEL_PADDING = 4;
 
 /** @param {Box} a @param {Box} b */
 const widerFirst = (a, b) => (b.right - b.left) - (a.right - a.left);
 
-/** @param {import('./units.js').Amount} amount */
-function widthWeight(amount) {
-    if (!isDiff || !state.widths) return sizeOf(amount);
-    return state.widths === 'before' ? weightBefore(amount) : weightOf(amount);
-}
-
 /**
- * The boxes of each row from the root, left to right.
- * @param {CallTree} tree @param {TreeNode} focus @param {number} width
+ * A box's label and figure, as far as they fit. A package or a label's key gives way first, then the figure.
+ * @param {CanvasRenderingContext2D} context @param {CallTree} tree @param {TreeNode} node @param {number} room
  */
-function layOut(tree, focus, width) {
-    /** @type {Box[][]} */
-    const rows = [tree.root, ...tree.lineTo(focus)].map((node, row) => [{node, row, left: 0, right: width, merged: 0}]);
-    const scale = width / (widthWeight(tree.amountOf(focus)) || 1);
-    const narrowest = Math.max(NARROWEST_FRAME, about.minWidth * width);
-    for (;;) {
-        /** @type {Box[]} */
-        const boxes = [];
-        for (const parent of rows[rows.length - 1]) {
-            if (!parent.node) continue;
-            const children = tree.childrenOf(parent.node)
-                .map(node => ({node, size: scale * widthWeight(tree.amountOf(node))}));
-            if (children.length && !tree.isFrame(children[0].node)) children.sort((a, b) => b.size - a.size);
-            let left = parent.left;
-            /** @type {Box | null} */
-            let filler = null;
-            for (const {node, size} of children) {
-                if (size >= narrowest && samplesOf(tree.amountOf(node)) >= about.fewestSamples) {
-                    boxes.push({node, row: rows.length, left, right: left + size, merged: 0});
-                    filler = null;
-                } else if (size) {
-                    if (!filler) boxes.push(filler = {node: null, row: rows.length, left, right: left, merged: 0});
-                    filler.right += size;
-                    filler.merged++;
-                }
-                left += size;
-            }
-        }
-        if (!boxes.length) return rows;
-        rows.push(boxes);
-    }
-}
-
-/**
- * The row to put at the root's edge of the window: just short of the focus, or further if the stacks
- * neither branch nor end for most of a window.
- * @param {Box[][]} rows @param {number} focusRow @param {number} visibleRows
- */
-function openingRow(rows, focusRow, visibleRows) {
-    const width = rows[0][0].right, ahead = Math.ceil(visibleRows / 2), start = Math.max(0, focusRow - 2);
-    const wide = (/** @type {number} */ row) => (rows[row] ?? []).filter(box => box.right - box.left > width / 50);
-    const covered = (/** @type {Box[]} */ boxes) => boxes.reduce((sum, box) => sum + box.right - box.left, 0);
-    const trunks = wide(focusRow + 2);
-    let row = focusRow + 2;
-    while (trunks.length && wide(row).length <= trunks.length && covered(wide(row)) >= 0.8 * covered(trunks)) row++;
-    return row - start < visibleRows - 2 ? start : row - ahead;
-}
-
-/**
- * As much of a name as fits. The package goes first, since the end of a name says most.
- * @param {CanvasRenderingContext2D} context @param {string} name @param {boolean} isFrame @param {number} room
- */
-function fitted(context, name, isFrame, room) {
+function caption(context, tree, node, room) {
     const fits = (/** @type {string} */ text) => context.measureText(text).width <= room;
-    if (fits(name)) return name;
-    const short = isFrame ? name.slice(packageOf(name).length) : name;
-    if (fits(short)) return short;
+    const name = tree.nameOf(node), short = tree.shortNameOf(node), figure = amountText(tree.amountOf(node));
+    if (fits(short)) {
+        const label = [name, short].find(each => fits(`${each}\u2003${figure}`));
+        return label ? [label, figure] : [fits(name) ? name : short, ''];
+    }
     const length = firstWhere(0, Math.min(short.length, room / 2 | 0), end => !fits(`${short.slice(0, end + 1)}…`));
-    return length > 1 ? `${short.slice(0, length).replace(/\p{Surrogate}$/u, '')}…` : '';
+    return [length > 2 ? `${short.slice(0, length).replace(/\p{Surrogate}$/u, '')}…` : '', ''];
 }
 
 export class Flame {
@@ -170,7 +111,7 @@ export class Flame {
     draw() {
         const {clientWidth: width, clientHeight: height, scrollHeight, scrollTop} = this.element;
         if (!height) return;
-        const {upward} = this.picture, offset = upward ? scrollHeight - height - scrollTop : scrollTop;
+        const {upward, search} = this.picture, offset = upward ? scrollHeight - height - scrollTop : scrollTop;
         if (offset !== this.rootOffset) this.point(undefined);
         this.rootOffset = offset;
         const context = freshContext(this.canvas, width, height);
@@ -180,6 +121,10 @@ export class Flame {
         for (let row = first; row < end; row++) {
             const top = this.topOf(row);
             for (const box of this.rows[row]) this.drawBox(context, box, top, ink);
+        }
+        for (let row = first; search && row < end; row++) {
+            const isCutOff = row === end - 1 && end < this.rows.length;
+            for (const box of this.rows[row]) if (isCutOff || !box.node) this.markUnseenMatches(context, box, search);
         }
         const hidden = upward ? [this.rows.length - end, first] : [first, this.rows.length - end];
         this.beyond.forEach((note, side) => {
@@ -211,18 +156,35 @@ export class Flame {
         fillSharp(context, left, top, right - (width > 3 ? 1 : 0), top + FRAME_HEIGHT - 1);
         if (!node || width < 24) return;
 
-        const room = width - 2 * LABEL_PADDING, middle = top + FRAME_HEIGHT / 2, amount = tree.amountOf(node);
-        const name = tree.nameOf(node), label = fitted(context, name, tree.isFrame(node), room);
-        const start = left + LABEL_PADDING, labelWidth = context.measureText(label).width;
+        const amount = tree.amountOf(node), start = left + LABEL_PADDING, middle = top + FRAME_HEIGHT / 2;
+        const [label, figure] = caption(context, tree, node, width - 2 * LABEL_PADDING);
         context.globalAlpha = faded ? 0.7 : 1;
         context.fillStyle = ink.text;
         context.fillText(label, start, middle);
-        if (isDiff && !amount[1] && label) fillSharp(context, start, middle - 1, start + labelWidth, middle);
-
-        const figure = amountText(amount), figureWidth = context.measureText(figure).width;
-        if (labelWidth + figureWidth + 4 * LABEL_PADDING > room) return;
+        if (isDiff && !amount[1] && label) {
+            fillSharp(context, start, middle - 1, start + context.measureText(label).width, middle);
+        }
         context.globalAlpha *= 0.7;
-        context.fillText(figure, right - LABEL_PADDING - 1 - figureWidth, middle);
+        context.fillText(figure, right - LABEL_PADDING - 1 - context.measureText(figure).width, middle);
+    }
+
+    /**
+     * Marks a box by as much of it as leads to matches, for where those are too narrow or too far out to be seen.
+     * @param {CanvasRenderingContext2D} context @param {Box} box @param {Search} search
+     */
+    markUnseenMatches(context, {node, merged, row, left, right}, search) {
+        const {tree, upward} = this.picture;
+        let matched = 0, whole = 0;
+        for (const each of node ? [node] : merged) {
+            whole += widthWeight(tree.amountOf(each));
+            matched += widthWeight(tree.matchedAmount(each, search));
+        }
+        if (!matched || tree.lineTo(node ?? merged[0].parent ?? tree.root).some(on => tree.isMatch(on, search))) return;
+        const edge = upward ? 0 : this.element.clientHeight - MARK_HEIGHT, top = node ? edge : this.topOf(row);
+        context.globalAlpha = 1;
+        context.fillStyle = matchColour();
+        fillSharp(context, left, top, left + (right - left) * matched / whole,
+            top + (node ? MARK_HEIGHT : FRAME_HEIGHT - 1));
     }
 
     /** @param {MouseEvent} event */
@@ -254,7 +216,7 @@ export class Flame {
         this.outline.style.cssText =
             `left: ${box.left}px; top: ${top}px; width: ${box.right - box.left - 1}px; height: ${FRAME_HEIGHT - 1}px`;
         const content = box.node ? describeNode(this.picture.tree, box.node)
-            : [`${counted(box.merged, 'frames')} too narrow to draw. Zoom in, or see the tree.`];
+            : [`${counted(box.merged.length, 'frames')} too narrow to draw. Zoom in, or see the tree.`];
         showTooltip(pointer?.clientX ?? corner.left + box.left, pointer?.clientY ?? corner.top + top + FRAME_HEIGHT / 2,
             ...content);
     }

@@ -6,8 +6,9 @@ import {about, isDiff, tickCount} from './data.js';
 import {button, byId, fill, holding, remembered} from './dom.js';
 import {Flame} from './flame.js';
 import {showFooter} from './footer.js';
-import {showHeader, showOutcome} from './header.js';
+import {showHeader} from './header.js';
 import {Methods, showMethod} from './methods.js';
+import {showOutcome} from './outcome.js';
 import {Search} from './search.js';
 import {Selection, amountsInRange, hasSamples} from './selection.js';
 import {VIEWS, change, state, watchState} from './state.js';
@@ -29,6 +30,7 @@ const cachedSelection = remembered();
 const cachedTree = remembered();
 /** @type {ReturnType<typeof remembered<Search | string>>} */
 const cachedSearch = remembered();
+const shownOutcome = remembered();
 
 function currentSelection() {
     const profile = currentProfile(), {range, filters} = state;
@@ -89,7 +91,7 @@ function render() {
     if (searchField.value !== state.search) searchField.value = state.search;
     if (typeof searched === 'string') fill(byId('matched'), searched && holding('span.more', searched));
     showHeader();
-    if (isDiff) showOutcome(selection);
+    if (isDiff) shownOutcome([selection], () => showOutcome(selection));
     showControls(selection);
     showFooter(selection, search, picture?.focus.parent ? picture : null);
     timeline.show(selection);

@@ -32,7 +32,14 @@ export function passingTagSets(filters) {
  * @param {Float64Array} sums @param {number} to @param {Float64Array} amounts @param {number} from
  */
 export function addAmount(sums, to, amounts, from) {
-    for (let lane = 0; lane < LANES; lane++) sums[to * LANES + lane] += amounts[from * LANES + lane];
+    // Not a loop: this runs for each of a million series.
+    to *= LANES;
+    from *= LANES;
+    sums[to] += amounts[from];
+    sums[to + 1] += amounts[from + 1];
+    if (LANES === 2) return;
+    sums[to + 2] += amounts[from + 2];
+    sums[to + 3] += amounts[from + 3];
 }
 
 /** @param {Float64Array} amounts @param {number} index */

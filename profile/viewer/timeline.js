@@ -1,14 +1,12 @@
 // The timeline: a chart with marks and a legend, in which dragging selects a range.
+import {categoryLegend} from './categories.js';
 import {MARKS_HEIGHT, barChart, heatMap, histogramOf, scaleText} from './charts.js';
 import {categoryColour, heatColour} from './colours.js';
-import {about, dimensionOf, tickCount, valueLabel} from './data.js';
-import {
-    button, byId, choices, element, fill, fillSharp, freshContext, holding, remembered, swatch, themeColour,
-} from './dom.js';
-import {amountAt, passingValues} from './selection.js';
-import {change, hasFilter, state, toggleFilter} from './state.js';
+import {about, dimensionOf, tickCount} from './data.js';
+import {button, byId, choices, fill, fillSharp, freshContext, holding, remembered, swatch, themeColour} from './dom.js';
+import {change, state} from './state.js';
 import {hideTooltip, showTooltip} from './tooltip.js';
-import {amountText, counted, currentProfile, offsetText, percent, rangeText, sizeOf, weightText} from './units.js';
+import {counted, currentProfile, offsetText, percent, rangeText, weightText} from './units.js';
 
 /** @typedef {import('./state.js').Ticks} Ticks */
 /** @typedef {import('./selection.js').Selection} Selection */
@@ -18,23 +16,6 @@ const MARKS_DESCRIBED = 6;
 
 /** @param {import('./data.js').Mark} mark */
 const tickOf = ([ms]) => ms * 1e6 / about.tick;
-
-/** @param {Selection} selection */
-function categoryLegend(selection) {
-    const dimension = dimensionOf('category'), sums = selection.byValue('category');
-    const passes = passingValues('category', state.filters);
-    return dimension.values.map((value, index) => ({value, index, amount: amountAt(sums, index)}))
-        .filter(({value, amount}) => value && sizeOf(amount))
-        .sort((a, b) => sizeOf(b.amount) - sizeOf(a.amount))
-        .map(({value, index, amount}) => {
-            const filter = {test: 'is', key: 'category', value};
-            const click = () => toggleFilter(filter);
-            return element(passes[index] ? 'button.plain' : 'button.plain.excluded',
-                {'aria-pressed': hasFilter(filter), 'title': 'Filter by this category', click},
-                tickCount > 0 && !state.heatmap && swatch(categoryColour(value)), valueLabel(dimension, index), ' ',
-                holding('span.quiet', amountText(amount)));
-        });
-}
 
 export class Timeline {
     constructor() {

@@ -18,6 +18,8 @@ const BEFORE = run({seconds: 10, intervalMs: 20}, {'A.gone': 1000, 'B.less': 200
     recording => recording.allocation(0, 'main', 'App.main_[j]', '[B', 4096));
 const AFTER = run({seconds: 5, intervalMs: 5}, {'B.less': 1200, 'C$$Lambda/0x0077.same': 1000, 'D.new': 280});
 
+const BY_SELF = '[aria-label="Largest changes, by self"]', BY_TOTAL = '[aria-label="Largest changes, by total"]';
+
 // Where each method's frame lies while widths are the sum of both sides.
 const [GONE, LESS, SAME, NEW] = [[0, 1000], [1000, 4200], [4200, 6200], [6200, 6480]]
     .map(span => span.map(x => x / 6480));
@@ -25,14 +27,26 @@ const [GONE, LESS, SAME, NEW] = [[0, 1000], [1000, 4200], [4200, 6200], [6200, 6
 test('it leads with the saving and the largest changes', async () => {
     const page = await open('--diff', BEFORE, AFTER);
     assert.equal(await text(page, '#outcome h2'), '1.52 s less CPU (−38.0%)');
-    assert.equal(await text(page, '#outcome p'), '4.00 s before, 2.48 s after');
-    assert.deepEqual(await texts(page, '.largest button'),
+    assert.deepEqual(await texts(page, '#outcome p'),
+        ['4.00 s before, 2.48 s after', 'The recordings differ in length. Per second: +24.0%']);
+    assert.deepEqual(await texts(page, `${BY_SELF} button`),
         ['−1.00 svanishedA.gone', '−800 ms−40.0%B.less', '+280 msnewD.new']);
     assert.deepEqual(await texts(page, '#profiles button'), ['CPU −1.52 s'],
         'what one side did not record is no saving');
-    await page.click('.largest >> text=B.less');
+    await page.click(`${BY_SELF} >> text=B.less`);
     assert.deepEqual((await listed(page, '.methods > .list')).slice(0, 4), [['−1.00 s', '−1.00 s', 'A.gone'],
         ['−800 ms', '−800 ms', 'B.less'], ['+280 ms', '+280 ms', 'D.new'], ['', '−1.52 s', 'App.main']]);
+});
+
+test('a change that is spread over many callees is put down to the call that holds them', async () => {
+    const spread = (path, each) => [...'abcdefghij'].map(leaf => `${path};${leaf} ${each}\n`).join('');
+    const page = await open('--group-by', 'pool', '--diff',
+        saved(spread('main;serve;search;compile;parse', 90) + spread('main;serve;cart', 20) + 'main;log;write 10\n'),
+        saved('main;serve;search 30\n' + spread('main;serve;cart', 10) + 'main;log;write 50\n'));
+    assert.deepEqual(await texts(page, `${BY_TOTAL} button`),
+        ['−900 samplesvanishedcompile', '−100 samples−50.0%cart', '+40 samples+400%write']);
+    await page.click(`${BY_TOTAL} >> text=cart`);
+    assert.match(await text(page, '#focus'), /^cart −100 samples −50.0%/);
 });
 
 test('each frame has the colour of its change, and one that vanished keeps its place', async () => {

@@ -13,10 +13,10 @@ export const BUILD = resolve(process.env.CONTRAIL_BUILD);
 const FRAME_HEIGHT = 19;
 
 const folder = mkdtempSync(`${tmpdir()}/contrail-page-`), browser = await launchChromium();
-let files = 0, faults = [];
+let files = 0, faults = [], usualPage;
 
 afterEach(async () => {
-    for (const context of browser.contexts()) await context.close();
+    for (const context of browser.contexts()) if (context !== usualPage?.context()) await context.close();
     const found = faults;
     faults = [];
     assert.deepEqual(found, [], 'a page must neither fail nor reach for the network');
@@ -53,13 +53,22 @@ export const sum = lines => lines.reduce((total, {value}) => total + value, 0);
 
 export const under = (lines, path) => lines.filter(({names}) => path.every((name, depth) => names[depth] === name));
 
-export async function openFile(path, options = {}) {
+async function newPage(options) {
     const page = await browser.newPage({viewport: {width: 1232, height: 800}, ...options});
     page.setDefaultTimeout(60000);
     page.on('pageerror', error => faults.push(error.stack));
     page.on('console', message => message.type() === 'error' && faults.push(message.text()));
     page.on('request', request => request.url().startsWith('file:') || faults.push(request.url()));
-    await page.goto(pathToFileURL(path).href);
+    return page;
+}
+
+// A new tab costs a process, so a file takes the place of the last one unless it has options.
+export async function openFile(path, options) {
+    const page = options ? await newPage(options) : usualPage ??= await newPage();
+    const {href} = pathToFileURL(path);
+    if (page.url().startsWith(href)) await page.goto('about:blank');
+    await page.mouse.move(0, 0);
+    await page.goto(href);
     return page;
 }
 

@@ -40,7 +40,8 @@ test('the first view tells what was recorded, and its total as a time', async ()
     assert.equal(await page.title(), 'shop.Main --port 80');
     assert.deepEqual(await texts(page, '#facts span'), ['OpenJDK 64-Bit Server VM 21.0.2+13', '2025-03-04 05:06:07 UTC',
         '60.0 s recorded', 'a sample every 10 ms', '2,270 samples']);
-    assert.deepEqual(await texts(page, '#profiles button'), ['CPU 22.7 s', 'Allocation 90.0 MiB', 'Locks 300 ms']);
+    assert.deepEqual(await texts(page, '#profiles button'),
+        ['CPU 22.7 s', 'Wall clock 66.0 s', 'Allocation 90.0 MiB', 'Locks 300 ms']);
     assert.equal(await page.isVisible('#warnings'), false);
     await assertGraphIs(page, cpu);
 });
@@ -57,6 +58,9 @@ test('a frame gives its total, self, share, samples and tiers', async () => {
 
 test('each profile is one click away, in its own unit', async () => {
     const page = await open(SHOP);
+    await press(page, 'Wall clock 66.0 s');
+    await assertGraphIs(page, collapsed('--wall', '--total', SHOP));
+    assert.match(await text(page, '#facts'), /a sample every 50 ms 1,320 samples/);
     await press(page, 'Allocation 90.0 MiB');
     await assertGraphIs(page, collapsed('--alloc', '--total', SHOP));
     await press(page, 'Locks 300 ms');

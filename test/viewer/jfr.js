@@ -3,6 +3,8 @@ import {writeFileSync} from 'node:fs';
 
 export const START = Date.UTC(2025, 2, 4, 5, 6, 7);
 
+const WALL_INTERVAL_MS = 50;
+
 const CONTEXT = 'int extSize,int extKind,long contextId,long spanId,long spanName,long traceIdHi,long traceIdLo';
 const WHERE = '@Thread eventThread,@StackTrace stackTrace';
 
@@ -25,6 +27,7 @@ const TYPES = {
 };
 const EVENTS = {
     'jdk.ExecutionSample': `@Thread sampledThread,@StackTrace stackTrace,@ThreadState state,${CONTEXT}`,
+    'profiler.WallClockSample': '@Thread sampledThread,@StackTrace stackTrace,@ThreadState state,int samples',
     'jdk.ObjectAllocationInNewTLAB': `${WHERE},@Class objectClass,long allocationSize,long tlabSize`,
     'jdk.JavaMonitorEnter': `long duration,${WHERE},@Class monitorClass,@Thread previousOwner,long address`,
     'profiler.UserEvent': '@Thread eventThread,@UserEventType type,String data,@StackTrace stackTrace',
@@ -131,6 +134,7 @@ export class Recording {
             this.event('Context', 0, id, labels.length, labels.flat().map(text => this.strings.id(text)));
         });
         this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'interval', String(intervalMs * 1e6));
+        this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'wall', String(WALL_INTERVAL_MS * 1e6));
         this.event('JVMInformation', 0, 'OpenJDK 64-Bit Server VM', '21.0.2+13', '', '', program);
     }
 
@@ -146,6 +150,11 @@ export class Recording {
         const context = [0, labels ? this.contexts.id(JSON.stringify(labels)) : 0,
             span ? [7, this.strings.id(span)] : [0, 0], 0, 0];
         this.event('ExecutionSample', ms, this.where(thread, stack), 0, 1 + encode(context).length, context);
+    }
+
+    // A run of samples of a sleeping thread, as one event.
+    sleep(ms, thread, stack, samples) {
+        this.event('WallClockSample', ms, this.where(thread, stack), 1, samples);
     }
 
     allocation(ms, thread, stack, className, bytes) {
@@ -165,7 +174,7 @@ export class Recording {
     write(path) {
         const pools = [
             ['FrameType', FRAME_TYPES.map(([, description], key) => [key, description])],
-            ['ThreadState', [[0, 'STATE_DEFAULT']]],
+            ['ThreadState', [[0, 'STATE_DEFAULT'], [1, 'STATE_SLEEPING']]],
             ...Object.entries(this.pools).map(([type, pool]) => [type, [...pool.values()]]),
         ].filter(([, list]) => list.length).map(([type, list]) => [typeId(type), list.length, list]);
         const parts = [metadata(), record(1, 0, 0, 0, 0, pools.length, pools), Buffer.concat(this.records)];

@@ -29,6 +29,21 @@ test('however deep the stacks, it opens where they branch', async () => {
     }
 });
 
+test('matches that are out of sight, or too narrow, leave a mark where they lie', async () => {
+    const tower = name => `${name};${'f;'.repeat(100)}`;
+    const page = await open('--minwidth', '15', '--highlight', 'wanted',
+        saved(`${tower('a')}other 4\n${tower('b')}wanted 4\nc;wanted 1\nd;other 1\n`));
+    const box = await page.locator('.flame canvas').boundingBox();
+    await type(page, 'ArrowDown'); // to the root
+    const isMarked = async (share, y) => {
+        const [red, green, , alpha] = await pixelAt(page, '.flame canvas', [box.x + share * box.width, y]);
+        return alpha === 255 && red - green > 50;
+    };
+    const edge = box.y + 2, [, firstRow] = await pointAt(page, [0, 1], 1);
+    assert.deepEqual([await isMarked(0.2, edge), await isMarked(0.6, edge)], [false, true]);
+    assert.deepEqual([await isMarked(0.85, firstRow), await isMarked(0.95, firstRow)], [true, false]);
+});
+
 test('the names in a deep tree stay in sight', async () => {
     const page = await open('--tree', '--highlight', 'last', saved(`${'f;'.repeat(500)}last 3\nother 1\n`));
     const widths = await page.locator('.lines .method').evaluateAll(names => names.map(name =>
@@ -103,8 +118,9 @@ test('a frame keeps its colour in another page, and the legend names its type', 
         assert.equal((await tooltip(page)).name, 'shop/Search.find');
         return pixelAt(page, '.flame canvas', [x, y - 8]);
     };
-    const page = await openFile(PAGE), other = await open(saved('a 1\nshop/Search.find_[1] 1\n'));
-    assert.deepEqual(await colourIn(other, [0.5, 1], 1), await colourIn(page, spanOf(cpu, SEARCH), 3));
+    const elsewhere = await colourIn(await open(saved('a 1\nshop/Search.find_[1] 1\n')), [0.5, 1], 1);
+    const page = await openFile(PAGE);
+    assert.deepEqual(await colourIn(page, spanOf(cpu, SEARCH), 3), elsewhere);
     assert.deepEqual(await texts(page, '#legend span'),
         ['Interpreted', 'C1', 'C2', 'Inlined', 'Native', 'C++', 'Kernel']);
 });

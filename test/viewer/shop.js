@@ -32,6 +32,8 @@ export function shop() {
     for (let second = 0; second < 60; second++) {
         recording.allocation(second * 1000, 'http-exec-1', CART, '[B', 2 ** 20 + second);
         recording.allocation(second * 1000, 'http-exec-2', SEARCH, 'java/lang/String', 2 ** 19);
+        recording.sleep(second * 1000, 'main', 'shop/Main.main_[0];java/lang/Thread.sleep_[j]', 20);
+        if (second % 2) recording.sleep(second * 1000, 'http-exec-2', `${SEARCH};read`, 4);
         if (second % 10 === 0) recording.lock(second * 1000, 'http-exec-1', CART, 'shop/Stock', 25 + second);
     }
     recording.mark(BURST.from, 'refill-0', 'cache expired', '4096 entries');

@@ -38,6 +38,15 @@ test('a burst of 200 ms stands out of a minute, and a drag isolates it', async (
     assert.equal(await text(page, '#selected'), 'Total 22.7 s · 2,270 samples');
 });
 
+test('a burst in the last moment has a whole bar', async () => {
+    const recording = new Recording({seconds: 60.01});
+    recording.sample(60005, 'main', 'A.a_[j]');
+    const page = await open(recording.write(newPath('jfr'))), [right, y] = await pointOf(page, 60000, 20);
+    assert.ok((await pixelAt(page, '#chart', [right - 3, y]))[3] > 0);
+    await drag(page, [right - 3, y], [right + 5, y]);
+    assert.match(await text(page, '#selected'), /^Selected 10.0 ms /);
+});
+
 test('bars have the colours of their categories, and follow the filters', async () => {
     const page = await open(SHOP), entry = page.locator('#categories button', {hasText: 'gc'});
     assertShows(await entry.innerText(), sum(collapsed('--cpu', '--total', '--where', 'category=gc', SHOP)));
