@@ -87,3 +87,10 @@ need_jars() {
         ln -sf "$artifact-$version.jar" "$jars/$artifact.jar"
     done < <(grep -hv '^\(#\|$\)' "$@" </dev/null)
 }
+
+# peer_library FOLDER: unpacks async-profiler's library from its jar into the folder, and prints its path.
+peer_library() {
+    local member
+    member=linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')/libasyncProfiler.so
+    (cd "$1" && "$(default_jdk)/bin/jar" xf "$CONTRAIL_CACHE/jars/async-profiler.jar" "$member") && echo "$1/$member"
+}

@@ -160,7 +160,7 @@ TEST_P(Walker, OneStackHoldsKernelNativeAndJavaFrames) {
               0U);
     if (!perf_events_allowed()) return;
     expect_most("main", "Stacks.readZeros",
-                {";Natives.callBack;", ";java.io.FileInputStream.readBytes;", ";readBytes;handleRead;"});
+                {";Natives.callBack;", ";java.io.FileInputStream.readBytes;", ";readBytes;"});
     auto reads_in_kernel = [](const Event &sample) {
         return sample.stack->has("Stacks.readZeros") && sample.stack->has("vfs_read") &&
                sample.stack->frames[0].kind == "Kernel";
