@@ -135,7 +135,7 @@ int rules_parse(const char *file, const char *text, size_t size, struct rules **
     *rules = calloc(1, sizeof **rules);
     int status = *rules && !copy.failed ? 0 : fail(error, ENOMEM, "out of memory");
     char *line = (char *)copy.data;
-    for (unsigned number = 1; !status && *line; number++) {
+    for (unsigned number = 1; *rules && !status && *line; number++) {
         char *end = line + strcspn(line, "\r\n"), *next = end + (*end != '\0') + !strncmp(end, "\r\n", 2);
         *end = '\0';
         struct error cause;

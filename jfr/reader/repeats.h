@@ -9,9 +9,10 @@
 enum { JFR_REPEAT_WORDS = 4, JFR_REPEAT_PLACES = 1 << 13 };
 
 // With `summed` 0, events are equal if all their fields after the time are. Otherwise only the fields up to
-// `last_key` count, and the field `summed`, which comes later, is added up.
+// `last_key` count, and the field `summed`, which comes later, is added up, each time with at least `least`.
 struct jfr_likeness {
     unsigned last_key, summed;
+    uint64_t least;
 };
 
 struct jfr_repeat {
@@ -79,7 +80,7 @@ static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr
         place->zeros = likeness.summed ? type->field_count - 1 - likeness.last_key : 0;
     }
     place->count++;
-    place->sum += amount;
+    place->sum += MAX(amount, likeness.least);
     return true;
 }
 

@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-// Every name as it stands in a line, with the separator after it. Name n lies between ends[n] and ends[n +
-// 1].
+// Every name as it stands in a line, with the separator after it. `ends` begins with a 0.
 static void spell_names(const struct view *view, struct buffer *text, struct buffer *ends) {
     buffer_put(ends, &text->size, sizeof text->size);
     for (uint32_t name = 0; name < view->names.count; name++) {
@@ -23,7 +22,7 @@ int write_collapsed(const struct profile *profile, const struct view_options *op
     view_open(&view, profile, options);
     view_merge(&view);
     spell_names(&view, &text, &ends);
-    view.failed |= text.failed || ends.failed;
+    view.failed |= !text.data || text.failed || ends.failed;
 
     const size_t *offsets = (const size_t *)ends.data;
     for (uint32_t path = 0; !view.failed && !out->status && path < view.paths.count; path++) {

@@ -273,7 +273,7 @@ static resolved read_context(struct loader *loader, const struct context_key *ke
     put_terminated(&loader->labels, key->span_name ? string_of(loader, key->span_name, true) : "");
     gather_labels(loader, key, event, first_attribute);
     loader->profile->out_of_memory |= loader->labels.failed;
-    if (loader->labels.failed) return RESOLVED;
+    if (loader->labels.failed || !loader->labels.data) return RESOLVED;
 
     struct description description = {.labels = &loader->labels, .span = (const char *)loader->labels.data};
     if (loader->options->condition_count) {

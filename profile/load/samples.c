@@ -46,7 +46,7 @@ static const struct source SOURCES[] = {
     {"jdk.MethodTrace",                 KIND_TRACE,         BY_DURATION, "duration",       INTERVAL_NONE,          STATE_UNKNOWN,  ""},
     {"datadog.ExecutionSample",         KIND_CPU,           BY_INTERVAL, "weight",         INTERVAL_DATADOG_CPU,   STATE_RUNNING,  NULL},
     {"datadog.MethodSample",            KIND_WALL,          BY_INTERVAL, "weight",         INTERVAL_DATADOG_WALL,  STATE_UNKNOWN,  NULL},
-    {"datadog.ObjectSample",            KIND_ALLOC,         BY_SIZE,     "size",           INTERVAL_DATADOG_ALLOC, STATE_RUNNING,  "objectClass"},
+    {"datadog.ObjectSample",            KIND_ALLOC,         BY_SIZE,     "size",           INTERVAL_NONE,          STATE_RUNNING,  "objectClass"},
     {"datadog.HeapLiveObject",          KIND_LIVE,          BY_SIZE,     "size",           INTERVAL_NONE,          STATE_RUNNING,  "objectClass"},
     {"datadog.NativeMemoryAllocation",  KIND_NATIVE_MEMORY, BY_SIZE,     "size",           INTERVAL_NONE,          STATE_RUNNING,  NULL},
 };
@@ -96,6 +96,14 @@ static enum state state_of(struct loader *loader, struct binding *binding, const
     return state;
 }
 
+// async-profiler takes a sample whenever so many bytes have been allocated, but notes only the size of the
+// block that crossed the line. A smaller block stands for the whole interval.
+static uint64_t least_bytes(const struct loader *loader, const struct binding *binding) {
+    return loader->producer == PRODUCER_ASYNC_PROFILER
+               ? interval_at(&loader->settings, binding->source.interval, 0)
+               : 0;
+}
+
 // Sets the unit, the interval, the count and the weight of one sample.
 static void weigh(const struct loader *loader, const struct binding *binding, const struct jfr_record *event,
                   struct samples *samples) {
@@ -123,7 +131,7 @@ static void weigh(const struct loader *loader, const struct binding *binding, co
         break;
     case BY_SIZE:
         samples->unit = UNIT_BYTES;
-        samples->weight = MAX((int64_t)amount, 0);
+        samples->weight = MAX(amount >> 63 ? 0 : amount, least_bytes(loader, binding));
         if (binding->scale == JFR_NO_FIELD) break;
         double scaled = (double)samples->weight * jfr_real(event, binding->scale);
         samples->weight = scaled >= 0 && scaled < 0x1p60 ? (uint64_t)(scaled + 0.5) : 0;
@@ -334,7 +342,7 @@ static struct jfr_likeness likeness_of(const struct loader *loader, const struct
     bool is_summed = binding->source.weighing == BY_SIZE && !has_context && binding->state == JFR_NO_FIELD &&
                      binding->scale == JFR_NO_FIELD && last_key < binding->amount &&
                      binding->amount != JFR_NO_FIELD;
-    return (struct jfr_likeness){last_key, is_summed ? binding->amount : 0};
+    return (struct jfr_likeness){last_key, is_summed ? binding->amount : 0, least_bytes(loader, binding)};
 }
 
 // Spans of time and addresses hardly ever repeat.

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 // A setting belongs to an event type. In async-profiler's, 0 stands for the default.
@@ -19,7 +20,6 @@ static const struct {
     {"profiler.Malloc", "nativemem", INTERVAL_MALLOC, 0},
     {"datadog.ExecutionSample", "interval", INTERVAL_DATADOG_CPU, 0},
     {"datadog.MethodSample", "interval", INTERVAL_DATADOG_WALL, 0},
-    {"datadog.ObjectSample", "interval", INTERVAL_DATADOG_ALLOC, 0},
 };
 
 // In the order of enum producer. Each declares a type that those before it lack.
@@ -132,8 +132,8 @@ static void read_recording_setting(struct loader *loader, const char *name, cons
 
 void read_setting(struct loader *loader, const struct jfr_record *event, UNUSED size_t offset) {
     const struct jfr_type *owner = jfr_type_of(&loader->chunk->metadata, number_named(event, "id"));
-    char name[32] = "";
-    strncat(name, text_named(loader, event, "name"), sizeof name - 1);
+    char name[32];
+    snprintf(name, sizeof name, "%s", text_named(loader, event, "name"));
     const char *text = text_named(loader, event, "value");
     if (!owner) return;
     if (loader->producer != PRODUCER_JDK && !strcmp(owner->name, "jdk.ActiveRecording")) {

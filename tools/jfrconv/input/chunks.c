@@ -34,7 +34,8 @@ static void warn(struct reading *reading, struct tally *tally, struct buffer *te
 static void tell_of_damage(struct reading *reading, struct tally *tally, const struct jfr_chunk *chunk) {
     struct buffer text = {0};
     uint64_t events = 0;
-    for (size_t i = 0; i < chunk->content_count; i++) events += chunk->contents[i].event_count;
+    for (size_t i = 0; chunk->contents && i < chunk->content_count; i++)
+        events += chunk->contents[i].event_count;
     put_bytes(&text, "chunk ", tally->chunks, " is ");
     buffer_put_text(&text, chunk->missing_bytes ? "cut short" : chunk->unfinished ? "unfinished" : "damaged");
     if (chunk->missing_bytes) put_bytes(&text, ": ", chunk->missing_bytes, " bytes are missing");
