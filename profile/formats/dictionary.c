@@ -34,6 +34,7 @@ static uint32_t add_attribute(struct dictionary *dictionary, const char *key, co
 
 static uint32_t add_location(struct dictionary *dictionary, uint32_t name, const char *library, uint32_t line,
                              const char *type) {
+    if (!name) name = view_add_name(&dictionary->view, "[unknown]"); // a function must have one
     uint32_t file = view_add_name(&dictionary->view, library);
     struct location location = {add(dictionary, &dictionary->functions, &name, sizeof name),
                                 add(dictionary, &dictionary->mappings, &file, sizeof file), line, 0};

@@ -162,7 +162,7 @@ void loader_rest(struct loader *loader) {
 
 static int status_of(struct loader *loader) {
     if (!loader->profile->out_of_memory) return 0;
-    loader->profile->out_of_memory = false;
+    loader->profile->out_of_memory = loader->profile->user_events.failed = false;
     loader->facts->failed_chunks++;
     empty(loader);
     return -ENOMEM;
