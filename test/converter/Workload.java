@@ -4,6 +4,8 @@ import java.io.InputStream;
 import java.lang.invoke.LambdaMetafactory;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
@@ -67,6 +69,21 @@ public class Workload {
         System.gc();
     }
 
+    /** Takes 1,024,000,000 bytes of the heap. */
+    static void allocate() {
+        for (int i = 0; i < 1_000_000; i++) sink = new byte[1008];
+    }
+
+    /** Takes as much from malloc. */
+    static void allocateNative() throws ReflectiveOperationException {
+        Class<?> type = Class.forName("sun.misc.Unsafe");
+        Field instance = type.getDeclaredField("theUnsafe");
+        instance.setAccessible(true);
+        Object unsafe = instance.get(null);
+        Method allocate = type.getMethod("allocateMemory", long.class), free = type.getMethod("freeMemory", long.class);
+        for (int i = 0; i < 100_000; i++) free.invoke(unsafe, allocate.invoke(unsafe, 10_240L));
+    }
+
     static void contend() throws InterruptedException {
         synchronized (MONITOR) {
             Thread.sleep(25);
@@ -108,6 +125,9 @@ public class Workload {
                 case "load": repeat(millis, () -> sink = new Loader(code).loadClass("Workload$Loaded")); break;
                 case "lambda": repeat(millis, Workload::startLambda); break;
                 case "gc": repeat(millis, Workload::collect); break;
+                case "allocate": allocate(); break;
+                case "malloc": allocateNative(); break;
+                case "read": repeat(millis, () -> new ProcessBuilder("sleep", "0.1").start().getInputStream().read()); break;
                 case "contend": inPool(millis, Workload::contend); break;
                 default: throw new IllegalArgumentException(arguments[i]);
             }

@@ -1,0 +1,123 @@
+// The running profile that the agent writes its own outputs from.
+#include "shop.h"
+
+#include <gmock/gmock.h>
+#include <memory>
+
+extern "C" {
+#include "profile/report.h"
+
+// The linker sends the allocations of our code here.
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+}
+
+using testing::HasSubstr;
+
+namespace {
+
+long allocations_before_failure = -1;
+
+bool next_fails() {
+    return allocations_before_failure-- == 0;
+}
+
+class Report : public testing::Test {
+  protected:
+    int add(const std::string &bytes) { return report_add_chunk(running.get(), bytes.data(), bytes.size()); }
+
+    // Gives "failed" if it fails.
+    std::string written(const report_options &options = {}) const {
+        buffer out = {};
+        error failure;
+        std::string text = report_write(running.get(), &options, &out, &failure)
+                               ? "failed"
+                               : std::string(out.data, out.data + out.size);
+        buffer_free(&out);
+        return text;
+    }
+
+    std::unique_ptr<report, void (*)(report *)> running{report_create(), report_free};
+};
+
+report_options in_format(report_format format) {
+    report_options options = {};
+    options.format = format;
+    options.flat = options.traces = 10;
+    return options;
+}
+
+TEST_F(Report, SumsChunksAndCanBeWrittenBetweenThem) {
+    const std::string chunk = MadeChunk()
+                                  .setting("jdk.ExecutionSample", "interval", "1000")
+                                  .samples(2, "a/B.run_[0];read")
+                                  .samples(1, "a/B.idle")
+                                  .bytes();
+    EXPECT_EQ(written(), "");
+    ASSERT_EQ(add(chunk), 0);
+    EXPECT_EQ(written(), "a/B.run;read 2\na/B.idle 1\n");
+    ASSERT_EQ(add(chunk + chunk), 0);
+
+    const char *const pattern = "*.run";
+    report_options options = {};
+    options.total = options.threads = options.dot = options.ann = true;
+    options.include = &pattern;
+    options.include_count = 1;
+    EXPECT_EQ(written(options), "[main tid=101];a.B.run_[0];read 6000\n");
+    EXPECT_EQ(add("not a chunk"), -EINVAL);
+}
+
+TEST_F(Report, NewThreadsAndLabelsForEveryRequestCostDetailButNoSamples) {
+    const int chunks = 40, requests = 2500;
+    size_t halfway = 0;
+    for (int number = 0; number < chunks; number++) {
+        MadeChunk chunk({.producer = Producer::CONTRAIL, .start = START + number * SECOND});
+        for (int id = number * requests + 1; id <= (number + 1) * requests; id++) {
+            const std::string name = "request-" + std::to_string(id);
+            chunk.context(id, {"id", name})
+                .samples(1, "A.serve", {{"sampledThread", name}, {"contextId", id}, {"spanId", id}});
+        }
+        ASSERT_EQ(add(chunk.bytes()), 0);
+        if (number == chunks / 2) halfway = report_memory(running.get());
+    }
+    EXPECT_EQ(written(), "A.serve 100000\n");
+    EXPECT_LT(report_memory(running.get()), halfway * 1.1);
+}
+
+TEST_F(Report, OutlivesTheFailureOfAnyAllocation) {
+    const std::string chunk = shop().bytes();
+    long failures = 0;
+    for (long allowed = 0;; allowed++) {
+        allocations_before_failure = allowed;
+        running.reset(report_create());
+        int status = running ? add(chunk) : 0;
+        for (report_format format : {REPORT_COLLAPSED, REPORT_TEXT, REPORT_OTLP})
+            if (running) failures += written(in_format(format)) == "failed";
+        bool has_failed = allocations_before_failure < 0;
+        allocations_before_failure = -1;
+        if (!has_failed) break;
+        if (!running) continue;
+        EXPECT_THAT(written(in_format(REPORT_TEXT)),
+                    HasSubstr(status ? "chunks_not_read" : "Total samples       : 100\n"))
+            << allowed;
+        EXPECT_EQ(add(chunk), 0) << allowed;
+    }
+    EXPECT_GT(failures, 10);
+}
+
+} // namespace
+
+extern "C" {
+void *__wrap_malloc(size_t size) {
+    return next_fails() ? nullptr : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return next_fails() ? nullptr : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *block, size_t size) {
+    return next_fails() ? nullptr : __real_realloc(block, size);
+}
+}
