@@ -64,6 +64,8 @@ void pool_name(const char *thread_name, size_t size, struct buffer *out) {
     while (end && is_one_of(thread_name[end - 1], ")]")) end--;
     size_t start = end;
     while (start && is_digit(thread_name[start - 1])) start--;
+    if (start > 1 && start < end && thread_name[start - 1] == '/' && is_digit(thread_name[start - 2]))
+        for (start--; start && is_digit(thread_name[start - 1]);) start--; // "worker 3/8"
     if (start == end)
         buffer_put(out, thread_name, size);
     else

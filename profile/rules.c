@@ -131,6 +131,8 @@ static int parse_rule(struct rules *rules, char *line, struct error *error) {
 int rules_parse(const char *file, const char *text, size_t size, struct rules **rules, struct error *error) {
     struct buffer copy = {0};
     saved_text_put(&copy, saved_text_encoding(text, size), text, size);
+    for (size_t at = 0; at < copy.size; at++)
+        if (!copy.data[at]) copy.data[at] = ' '; // it would hide the rest of the file
     buffer_put_byte(&copy, '\0');
     *rules = calloc(1, sizeof **rules);
     int status = *rules && !copy.failed ? 0 : fail(error, ENOMEM, "out of memory");

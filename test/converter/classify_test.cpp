@@ -39,6 +39,7 @@ TEST(Pools, SiblingsFoldAndDifferentPoolsStayApart) {
         {"C2 CompilerThread", {"C2 CompilerThread0", "C2 CompilerThread11"}},
         {"RMI TCP Connection", {"RMI TCP Connection(3)-10.0.0.1", "RMI TCP Connection(idle)"}},
         {"DefaultDispatcher-worker", {"DefaultDispatcher-worker-2 @coroutine#51"}},
+        {"JobScheduler FJ pool", {"JobScheduler FJ pool 0/63", "JobScheduler FJ pool 11/63"}},
         {"main", {"main"}},
         {"42", {"42"}},
     };

@@ -125,6 +125,8 @@ TEST_F(Selection, RulesAddCategoriesAndPools) {
     EXPECT_EQ(roots({"--cpu", "--rules", "rules", "--group-by", "pool,category", "shop.jfr"}, 2),
               (Totals{{"[web];[basket]", 60}, {"[payments];[native]", 30}, {"[GC Thread];[gc]", 10}}));
     EXPECT_EQ(kept({"--rules", "rules", "--where", "category=basket"}), 60U);
+    save("rules", std::string("# padded\0\0\n", 11) + "pool web thread *");
+    EXPECT_EQ(kept({"--rules", "rules", "--where", "pool=web"}), 100U);
     save("rules", "category orm package org.hibernate.*\n\ncategory orm pakage org.jooq\n");
     EXPECT_THAT(refusal({"--rules", "rules", "shop.jfr", "out.txt"}),
                 HasSubstr("rules, line 3: 'package', 'frame' or 'thread' must follow"));
