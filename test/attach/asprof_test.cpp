@@ -45,14 +45,17 @@ TEST_P(Attach, RunsEveryActionManyTimesOnOneJvm) {
                 Exits(0, "Profiling started\n"));
     EXPECT_THAT(asprof({"start", pid}), Exits(200, "[ERROR] Profiler already started"));
     EXPECT_THAT(asprof({"-d", "1", "-f", folder / "first.jfr", pid}), Exits(200, "Profiler already started"));
-    EXPECT_THAT(asprof({"status", pid}).out, StartsWith("Profiling is running for "));
+    EXPECT_THAT(asprof({"status", pid}).out,
+                ContainsRegex("^Profiling is running for [0-9]+ seconds\nEngine: [a-z_]+.*\n"
+                              "Samples: [0-9]+, of which 0 dropped and [0-9]+ with a broken stack\n"));
     wait_for_samples(pid);
     EXPECT_THAT(asprof({"stop", pid}), Succeeds());
     EXPECT_EQ(asprof({"status", pid}).out, "Profiler is not active\n");
-    EXPECT_EQ(metric(pid, "samples_total"),
-              static_cast<long>(read_recording(folder / "second.jfr").samples.size()));
+    Recording second = read_recording(folder / "second.jfr");
+    EXPECT_EQ(metric(pid, "samples_total"), static_cast<long>(second.samples.size()));
     EXPECT_EQ(metric(pid, "samples_skipped_total"), 0);
-    EXPECT_GE(metric(pid, "samples_broken_total"), 0);
+    auto is_broken = [](const Event &sample) { return occurrences(sample.stack->text, ";[broken_") > 0; };
+    EXPECT_EQ(metric(pid, "samples_broken_total"), static_cast<long>(second.count(is_broken)));
 
     EXPECT_THAT(names_in(folder.path()), ElementsAre("first.jfr", "second.jfr"));
     Outcome program = jvm.wait();
@@ -129,6 +132,54 @@ TEST_F(Asprof, KeepsTheProfileOfAJvmThatExits) {
     EXPECT_THAT(outcome, Exits(0, "Process exited\n"));
     write_file(folder / "piped.jfr", outcome.out);
     expect_worker_in(folder / "piped.jfr");
+}
+
+long sum_of_collapsed(const std::string &stacks) {
+    long sum = 0;
+    for (const std::string &line : split(stacks, '\n')) sum += std::stol(line.substr(line.rfind(' ')));
+    return sum;
+}
+
+TEST_F(Asprof, CollectsTextOrAFlameGraph) {
+    Outcome text = asprof({"-d", "1", "-i", "1ms", jvm.id()});
+    EXPECT_THAT(text.out, StartsWith("--- Execution profile ---\nTotal samples       : " +
+                                     std::to_string(metric(jvm.id(), "samples_total")) + "\n"));
+    EXPECT_THAT(text.out, HasSubstr("] Service.descend\n"));
+    EXPECT_EQ(occurrences(text.out, "percent  samples  top"), 1U);
+
+    Outcome page =
+        asprof({"-d", "1", "--title", "Cart and pay", "-f", "flame.html", jvm.id()}, {folder.path()});
+    EXPECT_THAT(page, Succeeds());
+    EXPECT_EQ(page.out, "");
+    EXPECT_THAT(read_file(folder / "flame.html"), IsPageOfTheWorker());
+    EXPECT_GT(occurrences(read_file(folder / "flame.html"), "Cart and pay"), 0U);
+}
+
+TEST_F(Asprof, DumpsOneRecordingInEveryFormat) {
+    ASSERT_THAT(asprof({"start", "-i", "1ms", "-f", folder / "at-stop.html", jvm.id()}), Succeeds());
+    wait_for_samples(jvm.id(), 100);
+    auto dump = [&](const Command &flags) { return asprof(Command{"dump"} + flags + Command{jvm.id()}).out; };
+    long early = sum_of_collapsed(dump({"-o", "collapsed"}));
+    EXPECT_GT(early, 90);
+    wait_for_samples(jvm.id());
+    ASSERT_THAT(asprof({"stop", "-f", folder / "all.folded", jvm.id()}), Succeeds());
+    EXPECT_THAT(read_file(folder / "at-stop.html"), IsPageOfTheWorker());
+
+    long samples = metric(jvm.id(), "samples_total");
+    EXPECT_GT(samples, early);
+    EXPECT_EQ(sum_of_collapsed(read_file(folder / "all.folded")), samples);
+    EXPECT_EQ(sum_of_collapsed(dump({"-o", "collapsed", "--total"})), samples * 1'000'000);
+    long burning = sum_of_collapsed(dump({"-o", "collapsed", "-I", "Service.b*"}));
+    EXPECT_EQ(burning + sum_of_collapsed(dump({"-o", "collapsed", "-X", "Service.b*"})), samples);
+    dump({"-f", folder / "all.jfr"});
+    EXPECT_EQ(static_cast<long>(read_recording(folder / "all.jfr").count_with("Service.burn")), burning);
+
+    EXPECT_THAT(dump({"-o", "collapsed", "-t", "-s"}),
+                ContainsRegex("before the profiler tid=[0-9]+\\];Thread.run;"));
+    EXPECT_THAT(dump({"-o", "flat=1"}), ContainsRegex("---\n +[0-9]+ +[0-9.]+% +[0-9]+  Service.burn\n$"));
+    EXPECT_EQ(occurrences(dump({"-o", "traces=1"}), "[ 0]"), 1U);
+    EXPECT_THAT(dump({"-o", "tree"}), IsPageOfTheWorker());
+    EXPECT_THAT(dump({"-o", "otlp"}), testing::AllOf(StartsWith("\n"), HasSubstr("descend")));
 }
 
 TEST_F(Asprof, ShowsProgressOnATerminal) {

@@ -68,11 +68,11 @@ TEST(Container, ThatEndsStillGivesItsProfile) {
     REQUIRE_NAMESPACES();
     TempDir folder;
     Container jvm(newest_jdk());
-    Process collector(asprof_command({"-i", "1ms", "-f", folder / "out.jfr", jvm.id()}));
+    Process collector(asprof_command({"-i", "1ms", "-f", folder / "out.html", jvm.id()}));
     wait_for_samples(jvm.id());
     jvm.wait();
     EXPECT_THAT(collector.wait(20), Exits(0, "Process exited"));
-    expect_worker_in(folder / "out.jfr");
+    EXPECT_THAT(read_file(folder / "out.html"), IsPageOfTheWorker());
 }
 
 TEST(Container, WritesUnattendedProfilesInItsOwnFileSystem) {

@@ -55,6 +55,10 @@ MATCHER_P2(Exits, status, text, "") {
     return arg.status == status && arg.err.find(text) != std::string::npos;
 }
 
+MATCHER(IsPageOfTheWorker, "") {
+    return arg.find("</html>") != std::string::npos && arg.find("descend") != std::string::npos;
+}
+
 inline std::vector<std::string> names_in(const std::string &folder) {
     std::vector<std::string> names;
     for (const auto &entry : std::filesystem::directory_iterator(folder))

@@ -204,6 +204,8 @@ static bool ends_soon(const struct target *target) {
 static int exchange(const struct target *target, const struct buffer *request, struct buffer *reply,
                     struct error *error) {
     int fd = connect_jvm(target, error);
+    // On its way out, a JVM takes no signal and looks like one that is not ready.
+    if (fd == -EAGAIN && ends_soon(target)) return -ESRCH;
     if (fd < 0) return fd;
     int result = file_write(fd, request->data, request->size);
     if (!result) result = receive(fd, target->pid, reply);
