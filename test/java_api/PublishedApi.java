@@ -1,5 +1,7 @@
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import one.profiler.AsyncProfiler;
+import one.profiler.Counter;
 import one.profiler.Events;
 import one.profiler.Recording;
 import one.profiler.Span;
@@ -22,6 +24,7 @@ public class PublishedApi {
 
         spans(profiler);
         startAndResume(profiler);
+        dumps(profiler);
         Work.expect(profiler.execute("status,file=status.txt"), "OK");
     }
 
@@ -50,5 +53,18 @@ public class PublishedApi {
         Work.burn(30);
         profiler.stop();
         Work.expect(profiler.getSamples() > first, true);
+    }
+
+    /** Each report counts the samples of both runs before it. */
+    static void dumps(AsyncProfiler profiler) throws IOException {
+        long samples = profiler.getSamples();
+        Work.expect(Work.sumOfCollapsed(profiler.dumpCollapsed(Counter.SAMPLES)), samples);
+        Work.expect(Work.sumOfCollapsed(profiler.dumpCollapsed(Counter.TOTAL)), samples * 1_000_000);
+        Work.expectPart(profiler.dumpCollapsed(Counter.SAMPLES), "PublishedApi.startAndResume;Work.burn;");
+        Work.expectPart(profiler.dumpTraces(1), "Total samples       : " + samples + "\n");
+        Work.expectPart(profiler.dumpTraces(0), "] PublishedApi.startAndResume\n");
+        Work.expectPart(profiler.dumpFlat(0), "  Work.spin\n");
+        Work.expectPart(new String(profiler.dumpOtlp(Counter.SAMPLES), StandardCharsets.ISO_8859_1), "startAndResume");
+        Work.expectPart(profiler.execute("flamegraph"), "</html>");
     }
 }

@@ -3,6 +3,8 @@ import com.sun.net.httpserver.HttpServer;
 import io.pyroscope.PyroscopeAsyncProfiler;
 import io.pyroscope.http.Format;
 import io.pyroscope.javaagent.PyroscopeAgent;
+import io.pyroscope.javaagent.Snapshot;
+import io.pyroscope.javaagent.api.Exporter;
 import io.pyroscope.javaagent.config.Config;
 import io.pyroscope.labels.pb.JfrLabels;
 import io.pyroscope.labels.v2.LabelsSet;
@@ -13,6 +15,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
@@ -22,15 +25,17 @@ import java.time.Duration;
 import java.util.zip.GZIPInputStream;
 
 /**
- * Runs Pyroscope's real agent against a receiver of its own, which saves upload N as N.jfr and N.labels. One context
- * and one span stay set across the agent's restarts.
+ * Runs Pyroscope's real agent against a receiver of its own. One context and one span stay set across the agent's
+ * restarts. Of the uploads that sampled them, the Nth is saved as N.jfr and N.labels, or with the argument OTLP as
+ * N.otlp. On a busy machine a round may be too short to have a sample.
  */
 public class PyroscopeService {
-    static final int UPLOADS = 3;
+    static final int UPLOADS = 2;
     static volatile int received;
 
     static void inRequest() {
-        while (received < UPLOADS) {
+        for (int round = 0; received < UPLOADS; round++) {
+            if (round == 2000) throw new AssertionError("only " + received + " uploads had samples");
             Work.burn(10);
             java.util.concurrent.locks.LockSupport.parkNanos(30_000_000);
         }
@@ -38,7 +43,7 @@ public class PyroscopeService {
 
     public static void main(String[] args) {
         try {
-            run();
+            run(Format.valueOf(args[0]));
             System.exit(0);
         } catch (Exception | AssertionError failure) {
             failure.printStackTrace();
@@ -46,15 +51,17 @@ public class PyroscopeService {
         }
     }
 
-    static void run() throws Exception {
+    static void run(Format format) throws Exception {
         HttpServer receiver = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0);
         receiver.createContext("/ingest", PyroscopeService::receive);
         receiver.start();
         String address = "http://127.0.0.1:" + receiver.getAddress().getPort();
         Config config = new Config.Builder().setServerAddress(address).setApplicationName("shop")
-                .setFormat(Format.JFR).setUploadInterval(Duration.ofSeconds(1)).build();
+                .setFormat(format).setUploadInterval(Duration.ofSeconds(1)).build();
         Work.expect(config.serverAddress, address);
-        PyroscopeAgent.start(config);
+        PyroscopeAgent.Options.Builder options = new PyroscopeAgent.Options.Builder(config);
+        if (format == Format.OTLP) options.setExporter(new OtlpSaver());
+        PyroscopeAgent.start(options.build());
         Work.expect(PyroscopeAgent.isStarted(), true);
 
         AsyncProfiler profiler = PyroscopeAsyncProfiler.getAsyncProfiler();
@@ -81,16 +88,37 @@ public class PyroscopeService {
     static void receive(HttpExchange exchange) throws IOException {
         String boundary = "\r\n--" + exchange.getRequestHeaders().getFirst("Content-Type").split("boundary=")[1];
         String body = new String(readAll(exchange.getRequestBody()), StandardCharsets.ISO_8859_1);
-        Files.write(Paths.get(received + ".jfr"), part(body, boundary, "jfr"));
+        exchange.sendResponseHeaders(200, -1);
+        exchange.close();
+        if (!save(part(body, boundary, "jfr"), ".jfr")) return;
         JfrLabels.LabelsSnapshot snapshot = JfrLabels.LabelsSnapshot.parseFrom(part(body, boundary, "labels"));
         StringBuilder lines = new StringBuilder();
         snapshot.getStringsMap().forEach((id, text) -> lines.append("string " + id + " " + text + "\n"));
         snapshot.getContextsMap().forEach((id, context) -> context.getLabelsMap().forEach((key, value) -> lines.append(
                 "context " + id + " " + snapshot.getStringsOrThrow(key) + "=" + snapshot.getStringsOrThrow(value) + "\n")));
         Files.write(Paths.get(received + ".labels"), lines.toString().getBytes(StandardCharsets.UTF_8));
-        exchange.sendResponseHeaders(200, -1);
-        exchange.close();
         received++;
+    }
+
+    static final class OtlpSaver implements Exporter {
+        @Override
+        public void export(Snapshot snapshot) {
+            if (save(snapshot.data, ".otlp")) received++;
+        }
+
+        @Override
+        public void stop() {}
+    }
+
+    /** False if the profile never met the request. */
+    static boolean save(byte[] profile, String extension) {
+        if (!new String(profile, StandardCharsets.ISO_8859_1).contains("inRequest")) return false;
+        try {
+            Files.write(Paths.get(received + extension), profile);
+            return true;
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
     }
 
     static byte[] part(String body, String boundary, String name) throws IOException {

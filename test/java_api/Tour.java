@@ -1,6 +1,7 @@
 import contrail.Context;
 import contrail.Profiler;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -39,7 +40,15 @@ public class Tour {
         events(records);
         misuse();
         Work.expect(Profiler.isLoaded(), records);
-        if (records) Profiler.execute("stop");
+        if (records) stop();
+    }
+
+    static void stop() {
+        Work.expectPart(Profiler.execute("dump,collapsed"), "Tour.main;Tour.nesting;Tour.inInner;");
+        Profiler.execute("stop");
+        long samples = Work.sumOfCollapsed(Profiler.execute("collapsed"));
+        Work.expectPart(Profiler.execute("metrics"), "\nsamples_total " + samples + "\n");
+        Work.expectPart(new String(Profiler.executeToBytes("otlp"), StandardCharsets.UTF_8), "pricing");
     }
 
     static void start(String file) {

@@ -25,6 +25,16 @@ final class Work {
         if (!Objects.equals(actual, expected)) throw new AssertionError(actual + " is not " + expected);
     }
 
+    static void expectPart(String text, String part) {
+        if (!text.contains(part)) throw new AssertionError("no " + part + " in " + text);
+    }
+
+    static long sumOfCollapsed(String stacks) {
+        long sum = 0;
+        for (String line : stacks.split("\n")) sum += Long.parseLong(line.substring(line.lastIndexOf(' ') + 1));
+        return sum;
+    }
+
     interface Action {
         void run() throws Exception;
     }

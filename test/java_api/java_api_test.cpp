@@ -230,27 +230,60 @@ TEST_F(JavaApi, AsyncProfilersPublishedJarDrivesTheLibrary) {
     }
 }
 
-TEST_F(JavaApi, PyroscopesAgentUploadsContrailsRecordings) {
-    REQUIRE_OUTSIDE(!outside_jar("agent").empty(), "Pyroscope's agent");
-    // The one file that a user swaps. It comes before the agent's jar on the class path.
-    for (const char *name : {"libasyncProfiler-linux-x64.so", "libasyncProfiler-linux-arm64.so"})
-        std::filesystem::create_symlink(library(), folder / name);
-    ASSERT_THAT(compile("PyroscopeService", outside_jar("agent")), Succeeds());
-    for (const Jdk &jdk : {all_jdks().front(), newest_jdk()}) {
-        SCOPED_TRACE(jdk);
-        Outcome outcome = run_java(jdk, {"PyroscopeService"});
+class Pyroscope : public testing::Test, public JavaPrograms {
+  protected:
+    const std::vector<std::string> resources = {"libasyncProfiler-linux-x64.so",
+                                                "libasyncProfiler-linux-arm64.so"};
+
+    void SetUp() override { REQUIRE_OUTSIDE(!outside_jar("agent").empty(), "Pyroscope's agent"); }
+
+    void put_library_in(const TempDir &place) const {
+        for (const std::string &name : resources) std::filesystem::create_symlink(library(), place / name);
+    }
+
+    void run_service(const Jdk &jdk, const std::string &agent_jar, const std::string &format) {
+        ASSERT_THAT(compile("PyroscopeService", agent_jar), Succeeds());
+        Outcome outcome = run_java(jdk, {"PyroscopeService", format});
         ASSERT_THAT(outcome, Succeeds());
         EXPECT_THAT(outcome.out + outcome.err, Not(HasSubstr("ERROR")));
-        // The first upload may end before the request begins.
-        for (const std::string upload : {"1", "2"}) {
+        EXPECT_NE(read_recording(folder / "late.jfr").setting("format"), "")
+            << "only Contrail writes this setting";
+    }
+
+    void expect_tagged_uploads() const {
+        auto tags = [](const Event &sample) { return numbers_of(sample) + sample.text("spanName"); };
+        for (const std::string upload : {"0", "1"}) {
             Recording found = read_recording(folder / (upload + ".jfr"));
-            EXPECT_NE(found.setting("format"), "") << "only Contrail writes this setting";
-            auto tags = [](const Event &sample) { return numbers_of(sample) + sample.text("spanName"); };
             EXPECT_THAT(among(found, "PyroscopeService.inRequest", tags), ElementsAre("1 11 -12 13 1"));
             EXPECT_THAT(split(read_file(folder / (upload + ".labels")), '\n'),
                         testing::IsSupersetOf({"string 1 GET /cart", "context 1 endpoint=/cart"}));
         }
     }
+};
+
+TEST_F(Pyroscope, UploadsWithTheLibraryAheadOfItsJar) {
+    put_library_in(folder);
+    ASSERT_NO_FATAL_FAILURE(run_service(all_jdks().front(), outside_jar("agent"), "JFR"));
+    expect_tagged_uploads();
+}
+
+TEST_F(Pyroscope, UploadsWithTheLibrarySwappedIntoItsJar) {
+    TempDir elsewhere;
+    put_library_in(elsewhere);
+    std::filesystem::copy_file(outside_jar("agent"), elsewhere / "pyroscope.jar");
+    ASSERT_THAT(
+        run(Command{newest_jdk().tool("jar"), "u0f", "pyroscope.jar"} + resources, {elsewhere.path()}),
+        Succeeds());
+    ASSERT_NO_FATAL_FAILURE(run_service(newest_jdk(), elsewhere / "pyroscope.jar", "JFR"));
+    expect_tagged_uploads();
+}
+
+TEST_F(Pyroscope, GetsOtlpFromEachRound) {
+    put_library_in(folder);
+    ASSERT_NO_FATAL_FAILURE(run_service(newest_jdk(), outside_jar("agent"), "OTLP"));
+    for (const char *upload : {"0.otlp", "1.otlp"})
+        EXPECT_THAT(read_file(folder / upload),
+                    testing::AllOf(testing::StartsWith("\n"), HasSubstr("nanoseconds")));
 }
 
 } // namespace

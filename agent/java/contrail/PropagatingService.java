@@ -44,7 +44,13 @@ final class PropagatingService extends AbstractExecutorService {
     }
 
     /** Overrides the default of Java 19, which would wait for ever on the common pool. */
-    public void close() throws Exception {
-        ((AutoCloseable) service).close();
+    public void close() {
+        try {
+            ((AutoCloseable) service).close();
+        } catch (RuntimeException failure) {
+            throw failure;
+        } catch (Exception undeclared) {
+            throw new IllegalStateException(undeclared);
+        }
     }
 }
