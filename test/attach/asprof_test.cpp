@@ -148,11 +148,11 @@ TEST_F(Asprof, CollectsTextOrAFlameGraph) {
     EXPECT_EQ(occurrences(text.out, "percent  samples  top"), 1U);
 
     Outcome page =
-        asprof({"-d", "1", "--title", "Cart and pay", "-f", "flame.html", jvm.id()}, {folder.path()});
+        asprof({"-d", "1", "--title", "Cart, & pay", "-f", "flame.html", jvm.id()}, {folder.path()});
     EXPECT_THAT(page, Succeeds());
     EXPECT_EQ(page.out, "");
     EXPECT_THAT(read_file(folder / "flame.html"), IsPageOfTheWorker());
-    EXPECT_GT(occurrences(read_file(folder / "flame.html"), "Cart and pay"), 0U);
+    EXPECT_GT(occurrences(read_file(folder / "flame.html"), "Cart, & pay"), 0U);
 }
 
 TEST_F(Asprof, DumpsOneRecordingInEveryFormat) {
