@@ -88,8 +88,6 @@ static const struct type types[] = {
     TYPE(JFR_FRAME_TYPE, SIMPLE, "jdk.types.FrameType", TEXT("description", "Description")),
     TYPE(JFR_THREAD_STATE, SIMPLE, "jdk.types.ThreadState", TEXT("name", "Name")),
     TYPE(JFR_USER_EVENT_TYPE, SIMPLE, "profiler.types.UserEventType", TEXT("name", "Name")),
-    TYPE(JFR_LABEL_PAIR, VALUE, "contrail.types.Label",
-         FIELD(JFR_LONG, "key", "Key String Id"), FIELD(JFR_LONG, "value", "Value String Id")),
 
     EVENT_TYPE(JFR_EXECUTION_SAMPLE, "jdk.ExecutionSample", "Method Profiling Sample", "Profiling",
                KEY(JFR_THREAD, "sampledThread", "Thread"), STACK,
@@ -100,8 +98,12 @@ static const struct type types[] = {
     EVENT_TYPE(JFR_SPAN, "profiler.Span", "Span", "Profiling",
                MEASURE("duration", "Duration", ELAPSED_TICKS), KEY(JFR_THREAD, "eventThread", "Event Thread"),
                KEY(JFR_STRING, "tag", "Tag"), CONTEXT_FIELDS),
+    // The labels are events of their own, since JDK 8's `jfr print` fails on an array in an event.
     EVENT_TYPE(JFR_CONTEXT, "contrail.Context", "Context", "Profiling",
-               FIELD(JFR_LONG, "contextId", "Context Id"), LIST(JFR_LABEL_PAIR, "labels", "Labels")),
+               FIELD(JFR_LONG, "contextId", "Context Id"), FIELD(JFR_INT, "labelCount", "Label Count")),
+    EVENT_TYPE(JFR_CONTEXT_LABEL, "contrail.ContextLabel", "Context Label", "Profiling",
+               FIELD(JFR_LONG, "contextId", "Context Id"), FIELD(JFR_LONG, "key", "Key String Id"),
+               FIELD(JFR_LONG, "value", "Value String Id")),
     EVENT_TYPE(JFR_LABEL_STRING, "contrail.LabelString", "Label String", "Profiling",
                FIELD(JFR_LONG, "id", "String Id"), TEXT("value", "Value")),
     EVENT_TYPE(JFR_PROCESS_LABEL, "contrail.ProcessLabel", "Process Label", "Profiling",

@@ -73,11 +73,14 @@ static void put_context(struct labels *labels, struct chunk *chunk, int64_t time
     size_t event = chunk_begin_event(chunk, JFR_CONTEXT, time);
     jfr_put_long(out, id);
     jfr_put_long(out, set.count);
+    chunk_end_event(chunk, event);
     for (size_t i = 0; i < set.count; i++) {
+        event = chunk_begin_event(chunk, JFR_CONTEXT_LABEL, time);
+        jfr_put_long(out, id);
         jfr_put_long(out, set.list[i].key);
         jfr_put_long(out, set.list[i].value);
+        chunk_end_event(chunk, event);
     }
-    chunk_end_event(chunk, event);
     put_in_snapshot(labels, chunk, time, id, &set);
 }
 

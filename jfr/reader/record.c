@@ -122,6 +122,14 @@ bool jfr_decode_at(const struct jfr_chunk *chunk, const struct jfr_type *type, s
     return jfr_decode(chunk, type, &cursor, record);
 }
 
+bool jfr_decode_next(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
+                     struct jfr_record *record) {
+    struct jfr_cursor event = *cursor;
+    if (!type || !jfr_take(cursor, jfr_varint(&event)) || event.at >= cursor->at) return false;
+    event.end = cursor->at;
+    return jfr_varint(&event) == type->id && jfr_decode(chunk, type, &event, record);
+}
+
 static size_t find_constant(const struct jfr_chunk *chunk, const struct jfr_type *type, uint64_t key) {
     return id_map_get(&chunk->contents[type->index].constants, key);
 }

@@ -37,6 +37,10 @@ static inline bool jfr_decode(const struct jfr_chunk *chunk, const struct jfr_ty
 bool jfr_decode_at(const struct jfr_chunk *chunk, const struct jfr_type *type, size_t offset,
                    struct jfr_record *record);
 
+// Decodes the event that begins at the cursor, and moves past it. False if it is not of this type.
+bool jfr_decode_next(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
+                     struct jfr_record *record);
+
 // The field's declaration, or NULL for JFR_NO_FIELD.
 static inline const struct jfr_field *jfr_field_at(const struct jfr_type *type, unsigned field) {
     return field == JFR_NO_FIELD ? NULL : &type->fields[field];

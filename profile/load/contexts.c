@@ -39,6 +39,7 @@ void contexts_begin_chunk(struct loader *loader) {
     const struct jfr_metadata *metadata = &loader->chunk->metadata;
     loader->label_string_type = jfr_type_named(metadata, "contrail.LabelString");
     loader->label_set_type = jfr_type_named(metadata, "contrail.Context");
+    loader->label_type = jfr_type_named(metadata, "contrail.ContextLabel");
     loader->endpoint_type = jfr_type_named(metadata, "datadog.Endpoint");
     id_map_free(&loader->label_strings);
     id_map_free(&loader->label_sets);
@@ -77,15 +78,17 @@ void read_label_string(struct loader *loader, const struct jfr_record *event, si
     keep_if_new(loader, &loader->snapshot_strings, id, start);
 }
 
-// Leaves the labels of a contrail.Context in `loader->frames`.
-static const struct snapshot_label *label_ids(struct loader *loader, const struct jfr_record *event,
-                                              size_t *count) {
-    unsigned field = jfr_field_named(event->type, "labels");
-    struct jfr_cursor items;
-    struct jfr_record item;
+// Leaves in `loader->frames` the labels that follow the contrail.Context at `offset`.
+static const struct snapshot_label *label_ids(struct loader *loader, size_t offset, size_t *count) {
+    const struct jfr_chunk *chunk = loader->chunk;
+    struct jfr_cursor cursor = {chunk->bytes + offset, chunk->bytes + chunk->size, false};
+    struct jfr_record context, item;
     loader->frames.size = 0;
-    for (uint64_t left = jfr_items(event, field, &items);
-         left && jfr_decode(loader->chunk, event->type->fields[field].type, &items, &item); left--) {
+    bool is_whole = jfr_decode(chunk, loader->label_set_type, &cursor, &context);
+    for (uint64_t left = is_whole ? number_named(&context, "labelCount") : 0; left; left--) {
+        if (!jfr_decode_next(chunk, loader->label_type, &cursor, &item) ||
+            number_named(&item, "contextId") != number_named(&context, "contextId"))
+            break;
         struct snapshot_label label = {number_named(&item, "key"), number_named(&item, "value")};
         buffer_put(&loader->frames, &label, sizeof label);
     }
@@ -100,7 +103,7 @@ void read_label_set(struct loader *loader, const struct jfr_record *event, size_
     if (!id) loader->no_context = 0;
     if (!(loader->profile->keep & KEEP_SNAPSHOT)) return;
     size_t start = loader->profile->snapshot.size, count;
-    const struct snapshot_label *labels = label_ids(loader, event, &count);
+    const struct snapshot_label *labels = label_ids(loader, offset, &count);
     labels_snapshot_put_context(&loader->profile->snapshot, id, labels, count);
     keep_if_new(loader, &loader->snapshot_contexts, id, start);
 }
@@ -149,9 +152,7 @@ static void gather_labels(struct loader *loader, const struct context_key *key,
         loader->options->labels ? snapshot_context(loader->options->labels, key->id) : NULL;
     const struct snapshot_label *labels = outside ? outside->labels : NULL;
     size_t count = outside ? outside->count : 0;
-    struct jfr_record definition;
-    if (key->definition && jfr_decode_at(loader->chunk, loader->label_set_type, key->definition, &definition))
-        labels = label_ids(loader, &definition, &count);
+    if (key->definition) labels = label_ids(loader, key->definition, &count);
     for (size_t i = 0; i < count; i++) {
         put_terminated(out, string_of(loader, labels[i].key, key->definition));
         put_terminated(out, string_of(loader, labels[i].value, key->definition));

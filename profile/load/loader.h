@@ -81,7 +81,7 @@ struct loader {
 
     bool wants_contexts;
     struct id_map label_strings, label_sets, endpoints; // where their events are in this chunk
-    const struct jfr_type *label_string_type, *label_set_type, *endpoint_type;
+    const struct jfr_type *label_string_type, *label_set_type, *label_type, *endpoint_type;
     struct buffer process_labels, labels; // text: key, NUL, value, NUL
     struct intern_table context_keys;
     struct buffer context_results;

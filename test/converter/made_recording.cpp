@@ -15,7 +15,7 @@ const std::map<std::string, std::string> FULL_NAMES = {
     {"Method", "jdk.types.Method"},     {"Stack", "jdk.types.StackTrace"},
     {"Frame", "jdk.types.StackFrame"},  {"FrameType", "jdk.types.FrameType"},
     {"State", "jdk.types.ThreadState"}, {"EventType", "profiler.types.UserEventType"},
-    {"Label", "contrail.types.Label"},
+
 };
 
 const std::map<char, std::string> FRAME_TYPES = {{'0', "Interpreted"},  {'1', "C1 compiled"},
@@ -103,8 +103,8 @@ MadeChunk::MadeChunk(const Making &making) : making_(making) {
     declare("test.Note", true, "text:String");
     if (making.producer == Producer::JDK) declare("jdk.GarbageCollection", true, "startTime");
     if (making.producer == Producer::CONTRAIL) {
-        declare("Label", false, "key value");
-        declare("contrail.Context", true, "startTime contextId labels:*Label");
+        declare("contrail.Context", true, "startTime contextId labelCount");
+        declare("contrail.ContextLabel", true, "startTime contextId key value");
         declare("contrail.LabelString", true, "startTime id value:String");
         declare("contrail.ProcessLabel", true, "startTime key:String value:String");
         declare("contrail.DroppedSamples", true, "startTime count");
@@ -218,8 +218,11 @@ int64_t MadeChunk::label_string(const std::string &text) {
 MadeChunk &MadeChunk::context(int64_t id, const std::vector<std::string> &labels) {
     std::vector<Fields> pairs;
     for (size_t i = 0; i < labels.size(); i += 2)
-        pairs.push_back({{"key", label_string(labels[i])}, {"value", label_string(labels[i + 1])}});
-    return event("contrail.Context", {{"contextId", id}, {"labels", pairs}});
+        pairs.push_back(
+            {{"contextId", id}, {"key", label_string(labels[i])}, {"value", label_string(labels[i + 1])}});
+    event("contrail.Context", {{"contextId", id}, {"labelCount", static_cast<int64_t>(pairs.size())}});
+    for (const Fields &pair : pairs) event("contrail.ContextLabel", pair);
+    return *this;
 }
 
 std::string MadeChunk::checkpoint() const {

@@ -10,7 +10,6 @@ import jdk.jfr.ValueDescriptor;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordedFrame;
 import jdk.jfr.consumer.RecordedMethod;
-import jdk.jfr.consumer.RecordedObject;
 import jdk.jfr.consumer.RecordedStackTrace;
 import jdk.jfr.consumer.RecordedThread;
 import jdk.jfr.consumer.RecordingFile;
@@ -59,13 +58,6 @@ public class DumpRecording {
             putField(line, "thread", thread.getOSName());
             putField(line, "javaName", thread.getJavaName());
             putField(line, "tid", thread.getOSThreadId());
-        } else if (value instanceof Object[]) {
-            StringBuilder numbers = new StringBuilder();
-            for (Object label : (Object[]) value) {
-                RecordedObject pair = (RecordedObject) label;
-                numbers.append(pair.getLong("key")).append(' ').append(pair.getLong("value")).append(' ');
-            }
-            putField(line, name, numbers);
         } else if (name.equals("data") && value != null) {
             put(line, name);
             putBytes(line.append('\t'), ((String) value).getBytes(StandardCharsets.ISO_8859_1));

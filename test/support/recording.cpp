@@ -5,7 +5,7 @@
 #include "support/process.h"
 
 #include <algorithm>
-#include <sstream>
+#include <stdexcept>
 
 namespace {
 
@@ -41,11 +41,10 @@ class LabelTables {
   public:
     void apply(Event &event) {
         if (event.type == "contrail.LabelString") strings_[event.number("id")] = event.text("value");
-        if (event.type == "contrail.Context") {
-            Labels &labels = contexts_[event.number("contextId")] = {};
-            std::istringstream ids(event.text("labels"));
-            for (int64_t key, value; ids >> key >> value;) labels[strings_.at(key)] = strings_.at(value);
-        }
+        if (event.type == "contrail.Context") contexts_[event.number("contextId")] = {};
+        if (event.type == "contrail.ContextLabel")
+            contexts_[event.number("contextId")][strings_.at(event.number("key"))] =
+                strings_.at(event.number("value"));
         event.labels = contexts_[event.number("contextId")];
         event.span_name = strings_[event.number("spanName")];
     }

@@ -23,7 +23,6 @@ const TYPES = {
     'jdk.types.Method': '@Class type,@Symbol name,@Symbol descriptor,int modifiers,boolean hidden',
     'jdk.types.StackFrame': '@Method method,int lineNumber,int bytecodeIndex,@FrameType type',
     'jdk.types.StackTrace': 'boolean truncated,StackFrame[] frames',
-    'contrail.types.Label': 'long key,long value',
 };
 const EVENTS = {
     'jdk.ExecutionSample': `@Thread sampledThread,@StackTrace stackTrace,@ThreadState state,${CONTEXT}`,
@@ -33,7 +32,8 @@ const EVENTS = {
     'profiler.UserEvent': '@Thread eventThread,@UserEventType type,String data,@StackTrace stackTrace',
     'jdk.ActiveSetting': 'long id,String name,String value',
     'jdk.JVMInformation': 'String jvmName,String jvmVersion,String jvmArguments,String jvmFlags,String javaArguments',
-    'contrail.Context': 'long contextId,Label[] labels',
+    'contrail.Context': 'long contextId,int labelCount',
+    'contrail.ContextLabel': 'long contextId,long key,long value',
     'contrail.LabelString': 'long id,String value',
     'contrail.DroppedSamples': 'long count',
 };
@@ -130,8 +130,9 @@ export class Recording {
         };
         this.strings = new Pool((text, id) => this.event('LabelString', 0, id, text));
         this.contexts = new Pool((json, id) => {
-            const labels = Object.entries(JSON.parse(json));
-            this.event('Context', 0, id, labels.length, labels.flat().map(text => this.strings.id(text)));
+            const labels = Object.entries(JSON.parse(json)).map(pair => pair.map(text => this.strings.id(text)));
+            this.event('Context', 0, id, labels.length);
+            for (const label of labels) this.event('ContextLabel', 0, id, ...label);
         });
         this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'interval', String(intervalMs * 1e6));
         this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'wall', String(WALL_INTERVAL_MS * 1e6));
