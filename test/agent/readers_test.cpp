@@ -11,7 +11,8 @@ class Readers : public Profiled {
   protected:
     static size_t lines_starting(const std::string &text, const std::string &start) {
         std::vector<std::string> lines = split(text, '\n');
-        return std::count_if(lines.begin(), lines.end(), [&](const std::string &line) { return line.rfind(start, 0) == 0; });
+        return std::count_if(lines.begin(), lines.end(),
+                             [&](const std::string &line) { return line.rfind(start, 0) == 0; });
     }
 
     void expect_equal_counts(const std::string &file) {
@@ -25,41 +26,87 @@ class Readers : public Profiled {
             EXPECT_EQ(lines_starting(text, "profiler.UserEvent {"), user_events);
         }
 
-        REQUIRE_OUTSIDE(!outside_jar("flightrecorder").empty() && !outside_jar("jfr-converter").empty(), "JMC or jfr-converter");
+        REQUIRE_OUTSIDE(!outside_jar("flightrecorder").empty() && !outside_jar("jfr-converter").empty(),
+                        "JMC or jfr-converter");
         std::string classes = build_path("test/classes/agent_classes");
         for (const char *jar : {"flightrecorder", "common", "lz4-java"}) classes += ":" + outside_jar(jar);
         std::map<std::string, size_t> in_jmc;
         Outcome jmc = succeed({newest_jdk().tool("java"), "-cp", classes, "CountInJmc", file});
         EXPECT_EQ(jmc.err, "");
-        for (const std::string &line : split(jmc.out, '\n')) in_jmc[line.substr(0, line.find(' '))] += std::stoul(line.substr(line.find(' ')));
+        for (const std::string &line : split(jmc.out, '\n'))
+            in_jmc[line.substr(0, line.find(' '))] += std::stoul(line.substr(line.find(' ')));
         EXPECT_EQ(in_jmc["jdk.ExecutionSample"], samples);
         EXPECT_EQ(in_jmc["profiler.UserEvent"], user_events);
 
-        succeed({newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter"), "--cpu", "--threads", "-o", "collapsed", file, "peer.collapsed"});
+        succeed({newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter"), "--cpu", "--threads", "-o",
+                 "collapsed", file, "peer.collapsed"});
         size_t in_converter = 0;
-        for (const std::string &line : split(read_file(dir / "peer.collapsed"), '\n')) in_converter += std::stoul(line.substr(line.rfind(' ')));
+        for (const std::string &line : split(read_file(dir / "peer.collapsed"), '\n'))
+            in_converter += std::stoul(line.substr(line.rfind(' ')));
         EXPECT_EQ(in_converter, samples);
+
+        REQUIRE_OUTSIDE(!outside_program("pyroscope-reader").empty(), "Pyroscope's parser");
+        size_t in_pyroscope = 0;
+        for (const auto &[labels, count] : read_as_pyroscope({file})) in_pyroscope += count;
+        EXPECT_EQ(in_pyroscope, samples);
+    }
+
+    // The CPU samples by their labels, which are "KEY=VALUE KEY=VALUE".
+    std::map<std::string, size_t> read_as_pyroscope(const Command &files) {
+        std::map<std::string, size_t> counts;
+        for (const std::string &line :
+             split(succeed(Command{outside_program("pyroscope-reader")} + files).out, '\n'))
+            if (line.rfind("cpu ", 0) == 0)
+                counts[line.substr(line.find(' ', 4) + 1)] += std::stoul(line.substr(4)) / 1000000;
+        return counts;
     }
 };
 
 TEST_F(Readers, AgreeOnAJavaRecording) {
-    succeed(java(newest_jdk(), "interval=1ms,chunksize=256k,threadlabel,label=a=b,labels=labels.pb", {"Probes"}));
+    succeed(
+        java(newest_jdk(), "interval=1ms,chunksize=256k,threadlabel,label=a=b,labels=labels.pb", {"Probes"}));
     expect_equal_counts(dir / "out.jfr");
 }
 
 TEST_F(Readers, AgreeOnANativeRecordingThatWasKilled) {
-    Process program(host({"start,interval=1ms,file=out.jfr", "@emit_every_kind", "@switch_tags", "dump", "@emit:new type", "@spin:100", "dump", "status", "@sleep:60000"}),
+    Process program(host({"start,interval=1ms,file=out.jfr", "@emit_every_kind", "@switch_tags", "dump",
+                          "@emit:new type", "@spin:100", "dump", "status", "@sleep:60000"}),
                     {.directory = dir.path()});
     ASSERT_TRUE(program.wait_for_output("running"));
     program.signal(SIGKILL);
     program.wait();
     EXPECT_EQ(chunks_of(dir / "out.jfr").size(), 3U);
     expect_equal_counts(dir / "out.jfr");
-    for (const char *format : {"--json", "--xml"}) succeed({newest_jdk().tool("jfr"), "print", format, "out.jfr"});
+    for (const char *format : {"--json", "--xml"})
+        succeed({newest_jdk().tool("jfr"), "print", format, "out.jfr"});
+}
+
+TEST_F(Readers, PyroscopeJoinsTheLabelsSnapshot) {
+    REQUIRE_OUTSIDE(!outside_program("pyroscope-reader").empty(), "Pyroscope's parser");
+    Recording recording =
+        profile(host({"start,interval=1ms,file=out.jfr,labels=labels.pb", "@set_created:acme", "@spin:100",
+                      "dump", "@set_defined:other", "@spin:50", "stop"}));
+    auto counts = read_as_pyroscope({"out.jfr", "labels.pb"});
+    size_t of_acme = recording.count([](const Event &sample) { return sample.labels.count("endpoint"); });
+    EXPECT_GT(of_acme, 80U);
+    EXPECT_EQ(counts["endpoint=/cart tenant=acme"], of_acme);
+    EXPECT_EQ(counts["tenant=other"],
+              recording.count([](const Event &sample) { return sample.labels.size() == 1; }));
+}
+
+// The JDK's reader gives null for an empty string that it meets first in its usual form.
+TEST_F(Readers, GetAnEmptyClassNameAsText) {
+    Recording recording =
+        profile(host({"start,event=ctimer,interval=1ms,file=out.jfr", "@churn_threads:300", "stop"}));
+    auto is_reason = [](const Event &sample) { return sample.stack->has("[unsampled_thread_end]"); };
+    ASSERT_GT(recording.count(is_reason), 0U);
+    for (const Event &sample : recording.samples)
+        ASSERT_TRUE(!is_reason(sample) || sample.stack->frames[0].type_name.empty());
 }
 
 TEST_F(Readers, FindTheSettingsAndTheSurroundings) {
-    Recording recording = profile(java(newest_jdk(), "event=ctimer,interval=2ms", {"-Dshop=open", "Threads", "split"}));
+    Recording recording =
+        profile(java(newest_jdk(), "event=ctimer,interval=2ms", {"-Dshop=open", "Threads", "split"}));
     EXPECT_EQ(recording.setting("event"), "ctimer");
     EXPECT_EQ(recording.setting("interval"), "2000000");
     EXPECT_EQ(recording.setting("inlining"), "exact");
@@ -69,11 +116,13 @@ TEST_F(Readers, FindTheSettingsAndTheSurroundings) {
     EXPECT_EQ(jvm.text("javaArguments"), "Threads split");
     EXPECT_NEAR(jvm.number("jvmStartTime") * 1e6, jvm.time, 10e9);
     EXPECT_THAT(recording.of_type("jdk.OSInformation").at(0).text("osVersion"), HasSubstr("Linux"));
-    EXPECT_EQ(recording.of_type("jdk.CPUInformation").at(0).number("hwThreads"), sysconf(_SC_NPROCESSORS_ONLN));
+    EXPECT_EQ(recording.of_type("jdk.CPUInformation").at(0).number("hwThreads"),
+              sysconf(_SC_NPROCESSORS_ONLN));
     double load = std::stod(recording.of_type("jdk.CPULoad").at(0).text("jvmUser"));
     EXPECT_TRUE(load > 0 && load <= 1) << load;
     std::string libraries;
-    for (const Event &library : recording.of_type("jdk.NativeLibrary")) libraries += library.text("name") + "\n";
+    for (const Event &library : recording.of_type("jdk.NativeLibrary"))
+        libraries += library.text("name") + "\n";
     EXPECT_THAT(libraries, HasSubstr("/libjvm.so\n"));
     EXPECT_THAT(libraries, HasSubstr("/libmanagement.so\n")); // loaded after the start
 }

@@ -26,9 +26,8 @@ const std::map<std::string, std::string> WEIGHT_TYPES = {
 class Exports : public Converting {
   protected:
     void SetUp() override {
-        const char *cache = getenv("CONTRAIL_CACHE");
-        checker = std::string(cache ? cache : "") + "/bin/profile-checker";
-        REQUIRE_OUTSIDE(std::filesystem::exists(checker), "profile-checker");
+        checker = outside_program("profile-checker");
+        REQUIRE_OUTSIDE(!checker.empty(), "profile-checker");
         save("shop.jfr", shop().bytes());
     }
 

@@ -25,10 +25,18 @@ std::string build_path(const std::string &relative) {
     return BUILD_DIR "/" + relative;
 }
 
-std::string outside_jar(const std::string &artifact) {
+static std::string in_cache(const std::string &relative) {
     const char *cache = getenv("CONTRAIL_CACHE");
-    std::string path = std::string(cache ? cache : "") + "/jars/" + artifact + ".jar";
+    std::string path = std::string(cache ? cache : "") + relative;
     return cache && std::filesystem::exists(path) ? path : "";
+}
+
+std::string outside_jar(const std::string &artifact) {
+    return in_cache("/jars/" + artifact + ".jar");
+}
+
+std::string outside_program(const std::string &name) {
+    return in_cache("/bin/" + name);
 }
 
 bool outside_tools_required() {

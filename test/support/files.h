@@ -25,6 +25,9 @@ std::string build_path(const std::string &relative);
 // A jar that a maven.txt lists, by artifact name, or "" if `scripts/test --all` has not brought it.
 std::string outside_jar(const std::string &artifact);
 
+// A program that a setup.sh builds, or "" if `scripts/test --all` has not run that.
+std::string outside_program(const std::string &name);
+
 // Skips the test when an outside tool is absent. Under `scripts/test --all` that is a failure instead.
 bool outside_tools_required();
 #define REQUIRE_OUTSIDE(present, what)                                                                       \
