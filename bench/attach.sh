@@ -15,13 +15,12 @@ for ((i = 0; i < 2000; i++)); do echo "int function_$i(int x) { return x * $i; }
     cc -x c -shared -fPIC -o "$work/template.so" -
 for ((i = 0; i < 300; i++)); do cp "$work/template.so" "$work/lib/lib$i.so"; done
 
-peer=linux-$(uname -m | sed 's/x86_64/x64/; s/aarch64/arm64/')/libasyncProfiler.so
-(cd "$work" && jar xf "$CONTRAIL_CACHE/jars/async-profiler.jar" "$peer")
+peer=$(peer_library "$work")
 
 status=0
 while read -r version home; do
     printf '\nJDK %s\n' "$version"
     java -cp "$work" AttachCost "$home/bin/java" "$work" build/bin/asprof "$PWD/build/lib/libcontrail.so" \
-        "$work/$peer" </dev/null || status=1
+        "$peer" </dev/null || status=1
 done < <(list_jdks | sed -n '1p; 1!{$p}')
 exit $status

@@ -13,13 +13,9 @@ trap 'rm -rf "$scratch"' EXIT
 
 if [[ ! -f $recording ]]; then
     say "Recording javac once, which takes a few minutes"
-    case $(uname -m) in
-    aarch64) library=linux-arm64/libasyncProfiler.so ;;
-    *) library=linux-x64/libasyncProfiler.so ;;
-    esac
-    (cd "$scratch" && "$(default_jdk)/bin/jar" xf "$CONTRAIL_CACHE/jars/async-profiler.jar" "$library")
+    library=$(peer_library "$scratch")
     javac -Xlint:all -Werror -d "$scratch" bench/converter/Compile.java
-    java "-agentpath:$scratch/$library=start,quiet,event=cpu,interval=1ms,wall=1ms,nobatch,alloc=4k,lock,file=$scratch/javac.jfr" \
+    java "-agentpath:$library=start,quiet,event=cpu,interval=1ms,wall=1ms,nobatch,alloc=4k,lock,file=$scratch/javac.jfr" \
         -cp "$scratch" Compile test/converter/Workload.java "$scratch" "$scratch/javac.jfr" "$RECORDING_BYTES"
     mkdir -p "$(dirname "$recording")"
     mv "$scratch/javac.jfr" "$recording"
