@@ -21,7 +21,8 @@ struct ring_slot capture_begin(struct thread *thread);
 
 // Fills in a record's head with the calling thread's name and tags, and no frames.
 // `signal` is NULL outside a handler.
-void capture_describe(struct record *record, enum record_kind kind, struct thread *thread, const ucontext_t *signal);
+void capture_describe(struct record *record, enum record_kind kind, struct thread *thread,
+                      const ucontext_t *signal);
 
 // Lengthens the kernel's name in a record, if more of it is known.
 void capture_complete_name(struct record *record, const struct thread *thread);

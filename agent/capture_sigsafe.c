@@ -25,7 +25,8 @@ static NOINLINE void name_by_kernel(struct record *record, struct thread *thread
     capture_complete_name(record, thread);
 }
 
-void capture_describe(struct record *record, enum record_kind kind, struct thread *thread, const ucontext_t *signal) {
+void capture_describe(struct record *record, enum record_kind kind, struct thread *thread,
+                      const ucontext_t *signal) {
     *record =
         (struct record){.kind = kind, .time = monotonic_ns(), .tid = thread ? thread->tid : current_tid()};
     if (thread) {

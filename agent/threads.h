@@ -29,7 +29,7 @@ struct thread {
     bool has_ended; // it said so itself, but the kernel may still list it
     bool was_listed;
     uint32_t name_changes;
-    int64_t left_jvm_at;                     // if it lives on, it soon goes by the kernel's name again
+    int64_t left_jvm_at; // if it lives on, it soon goes by the kernel's name again
     void *java_reference;
     uint64_t polled_sample;
     struct thread *next_free;

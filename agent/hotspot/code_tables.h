@@ -38,7 +38,7 @@ struct java_site {
 enum { CODE_ARENA_BYTES = 12 << 20, CODE_BUCKETS = 1 << 15, CODE_BUCKET_WAYS = 4 };
 
 struct code_arena {
-    uint64_t used;                                                    // of `entries`; may run past its end
+    uint64_t used; // of `entries`; may run past its end
     // Places of methods, and of sites.
     uint32_t buckets[2][CODE_BUCKETS][CODE_BUCKET_WAYS] __attribute__((aligned(64)));
     uint8_t entries[CODE_ARENA_BYTES];

@@ -29,7 +29,8 @@ static bool find_narrow_references(const struct vm_structs *structs) {
     };
     struct vm_field base, shift;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!vm_structs_field(structs, names[i][0], &base) || !vm_structs_field(structs, names[i][1], &shift)) continue;
+        if (!vm_structs_field(structs, names[i][0], &base) || !vm_structs_field(structs, names[i][1], &shift))
+            continue;
         vm_threads.narrow_base = *(const uintptr_t *)base.place;
         vm_threads.narrow_shift = *(const unsigned *)shift.place;
         return true;
@@ -50,6 +51,7 @@ void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const str
     vm_threads.object = object.place;
     vm_threads.character_size = layout->version == 8 ? 2 : 1;
     vm_threads.object_name = field_offset(jni, "java/lang/Thread", "name", "Ljava/lang/String;");
-    vm_threads.string_value = field_offset(jni, "java/lang/String", "value", layout->version == 8 ? "[C" : "[B");
+    vm_threads.string_value =
+        field_offset(jni, "java/lang/String", "value", layout->version == 8 ? "[C" : "[B");
     STORE_RELEASE(vm_threads.is_ready, true);
 }

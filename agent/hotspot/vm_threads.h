@@ -12,9 +12,9 @@ enum { VM_THREAD_NAME_SIZE = 40 };
 // On a Java thread. If the JVM lacks something, its threads keep the kernel's names.
 void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const struct vm_layout *layout);
 
-// Completes `name`, which holds the kernel's name for the calling thread, if that is one of the JVM's. What is read
-// from the JVM counts only if it begins with the kernel's name, so a collection at the same time does no harm.
-// Signal-safe.
+// Completes `name`, which holds the kernel's name for the calling thread, if that is one of the JVM's. What
+// is read from the JVM counts only if it begins with the kernel's name, so a collection at the same time does
+// no harm. Signal-safe.
 bool vm_thread_complete_name(const ucontext_t *signal, char name[VM_THREAD_NAME_SIZE]);
 
 // Private to the two files.

@@ -10,7 +10,8 @@
 struct vm_threads vm_threads;
 
 // Takes up to `most` characters, if they are plain and begin with the name so far.
-static bool complete_from(uintptr_t text, unsigned character_size, int32_t most, char name[VM_THREAD_NAME_SIZE]) {
+static bool complete_from(uintptr_t text, unsigned character_size, int32_t most,
+                          char name[VM_THREAD_NAME_SIZE]) {
     char whole[VM_THREAD_NAME_SIZE] = {0};
     if (text < SMALLEST_PAGE || text >> 56) return false;
     for (int i = 0; i < most && (whole[i] = (char)peek_u8(text + i * character_size)); i++) {
@@ -37,7 +38,9 @@ static bool complete_from_heap(uintptr_t thread, char name[VM_THREAD_NAME_SIZE])
     if (vm_threads.object_is_in_handle) object = object < SMALLEST_PAGE ? 0 : peek_word(object);
     uintptr_t array = follow(follow(object, vm_threads.object_name), vm_threads.string_value);
     for (size_t i = 0; array && i < COUNT_OF(shapes); i++)
-        if (complete_from(array + shapes[i][1], vm_threads.character_size, peek_i32(array + shapes[i][0]), name)) return true;
+        if (complete_from(array + shapes[i][1], vm_threads.character_size, peek_i32(array + shapes[i][0]),
+                          name))
+            return true;
     return false;
 }
 
@@ -49,6 +52,7 @@ bool vm_thread_complete_name(const ucontext_t *signal, char name[VM_THREAD_NAME_
         return false;
     uintptr_t thread = (uintptr_t)pthread_getspecific(vm_threads.key);
     static const char watcher[] = "VM Periodic Task Thread"; // the one name that is only in the JVM's code
-    return thread && (complete_from((uintptr_t)watcher, 1, INT32_MAX, name) || complete_from_heap(thread, name) ||
-                      complete_from(peek_word(thread + vm_threads.own_name), 1, INT32_MAX, name));
+    return thread &&
+           (complete_from((uintptr_t)watcher, 1, INT32_MAX, name) || complete_from_heap(thread, name) ||
+            complete_from(peek_word(thread + vm_threads.own_name), 1, INT32_MAX, name));
 }

@@ -24,8 +24,11 @@ struct State {
 void add_sample(jfr_batch *batch, uint8_t key, size_t name_size) {
     std::string name(name_size, 'n');
     buffer *thread = jfr_add_constant(batch, JFR_THREAD, key);
-    const uint8_t start[] = {3, static_cast<uint8_t>(name_size | 0x80), static_cast<uint8_t>(name_size >> 7 | 0x80), static_cast<uint8_t>(name_size >> 14)};
-    const uint8_t end[] = {key, 0, 0}, event[] = {13, JFR_EXECUTION_SAMPLE, 1, key, 0, 0, 7, 0, 0, 0, 0, 0, 0};
+    const uint8_t start[] = {3, static_cast<uint8_t>(name_size | 0x80),
+                             static_cast<uint8_t>(name_size >> 7 | 0x80),
+                             static_cast<uint8_t>(name_size >> 14)};
+    const uint8_t end[] = {key, 0, 0},
+                  event[] = {13, JFR_EXECUTION_SAMPLE, 1, key, 0, 0, 7, 0, 0, 0, 0, 0, 0};
     buffer_put(thread, start, sizeof start);
     buffer_put(thread, name.data(), name.size());
     buffer_put(thread, end, sizeof end);

@@ -26,27 +26,33 @@ class Cpu : public Profiled {
   protected:
     void expect_true_totals(const Recording &recording, double interval_ns, double tolerance = 0.05) const {
         for (const char *thread : {"heavy", "light"})
-            EXPECT_NEAR(recording.count_on(thread) * interval_ns, printed(thread), printed(thread) * tolerance) << thread;
+            EXPECT_NEAR(recording.count_on(thread) * interval_ns, printed(thread),
+                        printed(thread) * tolerance)
+                << thread;
     }
 };
 
 TEST_F(Cpu, SamplesAddUpToTheThreadsClock) {
     for (const char *event : {"cpu", "ctimer"}) {
         for (int milliseconds : {1, 10}) {
-            std::string options = std::string("event=") + event + ",interval=" + std::to_string(milliseconds) + "ms";
+            std::string options =
+                std::string("event=") + event + ",interval=" + std::to_string(milliseconds) + "ms";
             SCOPED_TRACE(options);
             Recording recording = profile(java(newest_jdk(), options, {"Threads", "split"}));
             expect_true_totals(recording, milliseconds * 1e6);
             // The time is in real stacks, and not made up for at the end.
-            EXPECT_GT(recording.count_with("Natives.spin") * milliseconds * 1e6, 0.93 * (printed("heavy") + printed("light")));
-            EXPECT_EQ(recording.setting("engine"), event == std::string("cpu") && perf_events_allowed() ? "perf_events" : "ctimer");
+            EXPECT_GT(recording.count_with("Natives.spin") * milliseconds * 1e6,
+                      0.93 * (printed("heavy") + printed("light")));
+            EXPECT_EQ(recording.setting("engine"),
+                      event == std::string("cpu") && perf_events_allowed() ? "perf_events" : "ctimer");
         }
     }
 }
 
 // One timer serves the whole process, so only the total is exact.
 TEST_F(Cpu, ItimerAddsUpBelowTheTick) {
-    Recording recording = profile(host({"start,event=itimer,interval=1ms,file=out.jfr", "@spin:600", "stop"}));
+    Recording recording =
+        profile(host({"start,event=itimer,interval=1ms,file=out.jfr", "@spin:600", "stop"}));
     EXPECT_EQ(recording.setting("engine"), "itimer");
     EXPECT_NEAR(recording.count_with("main;play;spin") + recording.count_with("main;spin"), 600, 60);
 }
@@ -55,10 +61,13 @@ TEST_F(Cpu, ItimerAddsUpBelowTheTick) {
 TEST_F(Cpu, BriefThreadsGetTheirShare) {
     for (const char *event : {"cpu", "ctimer"}) {
         SCOPED_TRACE(event);
-        Recording recording = profile(java(newest_jdk(), std::string("interval=10ms,event=") + event, {"Threads", "brief"}));
+        Recording recording =
+            profile(java(newest_jdk(), std::string("interval=10ms,event=") + event, {"Threads", "brief"}));
         double due = printed("brief") / 1e7;
         EXPECT_NEAR(recording.count_on("brief"), due, 55);
-        size_t left_over = recording.count([](const Event &sample) { return sample.thread() == "brief" && sample.stack->has("[unsampled_thread_end]"); });
+        size_t left_over = recording.count([](const Event &sample) {
+            return sample.thread() == "brief" && sample.stack->has("[unsampled_thread_end]");
+        });
         if (recording.setting("engine") == "ctimer")
             EXPECT_GT(left_over, 20U);
         else
@@ -84,7 +93,8 @@ TEST_P(CpuOnJdk, EveryKindOfThreadCounts) {
 
 TEST_F(Cpu, FallsBackToTimersForAnUnprivilegedUser) {
     if (geteuid() != 0) GTEST_SKIP() << "only root can become another user";
-    if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) < 2) GTEST_SKIP() << "anyone may use perf events here";
+    if (std::stoi(read_file("/proc/sys/kernel/perf_event_paranoid")) < 2)
+        GTEST_SKIP() << "anyone may use perf events here";
     // The build may be in a folder that only its owner can enter.
     for (const char *file : {"test/bin/host", "lib/libcontrail.so"})
         std::filesystem::copy(build_path(file), dir.path());
@@ -92,7 +102,8 @@ TEST_F(Cpu, FallsBackToTimersForAnUnprivilegedUser) {
     auto become_nobody = [] {
         if (setgroups(0, nullptr) != 0 || setgid(65534) != 0 || setuid(65534) != 0) _exit(126);
     };
-    Recording recording = profile({"./host", "./libcontrail.so", "start,file=first.jfr", "stop", "start,interval=1ms,file=out.jfr", "@spin:500", "status", "stop"},
+    Recording recording = profile({"./host", "./libcontrail.so", "start,file=first.jfr", "stop",
+                                   "start,interval=1ms,file=out.jfr", "@spin:500", "status", "stop"},
                                   {.in_child = become_nobody});
     EXPECT_EQ(occurrences(outcome.out, "[WARN]"), 1U) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("perf_event_paranoid"));
@@ -102,7 +113,8 @@ TEST_F(Cpu, FallsBackToTimersForAnUnprivilegedUser) {
 
 TEST_F(Cpu, LeavesTheProgramItsDescriptors) {
     if (!perf_events_allowed()) GTEST_SKIP() << "perf events are forbidden here";
-    Recording recording = profile(java(newest_jdk(), "interval=10ms", {"Threads", "crowd"}), {.in_child = [] { set_limit(RLIMIT_NOFILE, 256); }});
+    Recording recording = profile(java(newest_jdk(), "interval=10ms", {"Threads", "crowd"}),
+                                  {.in_child = [] { set_limit(RLIMIT_NOFILE, 256); }});
     EXPECT_EQ(occurrences(outcome.out, "file descriptors are short"), 1U) << outcome;
     EXPECT_GE(printed("files"), 256 - 256 / 16 - 12); // the JVM and the recording have a few
     expect_true_totals(recording, 1e7);
@@ -110,27 +122,34 @@ TEST_F(Cpu, LeavesTheProgramItsDescriptors) {
 
 TEST_F(Cpu, FallsBackWhenLockedMemoryRunsOut) {
     if (!perf_events_allowed()) GTEST_SKIP() << "perf events are forbidden here";
-    long allowance = std::stol(read_file("/proc/sys/kernel/perf_event_mlock_kb")) * sysconf(_SC_NPROCESSORS_ONLN);
+    long allowance =
+        std::stol(read_file("/proc/sys/kernel/perf_event_mlock_kb")) * sysconf(_SC_NPROCESSORS_ONLN);
     if (allowance > 400L * 8) GTEST_SKIP() << "400 threads fit the kernel's allowance here";
     auto limit_locked_memory = [] {
         prctl(PR_CAPBSET_DROP, CAP_IPC_LOCK);
         set_limit(RLIMIT_MEMLOCK, 64 << 10);
     };
-    Recording recording = profile(java(newest_jdk(), "interval=10ms", {"Threads", "crowd"}), {.in_child = limit_locked_memory});
+    Recording recording =
+        profile(java(newest_jdk(), "interval=10ms", {"Threads", "crowd"}), {.in_child = limit_locked_memory});
     EXPECT_EQ(occurrences(outcome.out, "locked memory is short"), 1U) << outcome;
     expect_true_totals(recording, 1e7);
 }
 
 TEST_F(Cpu, TimeOfThreadsThatBlockTheSignalIsStillCounted) {
     for (const char *event : {"cpu", "ctimer"}) {
-        Recording recording = profile(host({std::string("start,interval=1ms,file=out.jfr,event=") + event, "@deaf_threads", "stop"}));
-        EXPECT_NEAR(recording.count([](const Event &sample) { return sample.thread() == "deaf" && sample.stack->has("[unsampled_thread_end]"); }), 400, 20)
+        Recording recording = profile(
+            host({std::string("start,interval=1ms,file=out.jfr,event=") + event, "@deaf_threads", "stop"}));
+        EXPECT_NEAR(recording.count([](const Event &sample) {
+            return sample.thread() == "deaf" && sample.stack->has("[unsampled_thread_end]");
+        }),
+                    400, 20)
             << event;
     }
 }
 
 TEST_F(Cpu, UsesTheSignalThatItIsGiven) {
-    Recording recording = profile(host({"@start_own_timer", "start,signal=40,interval=1ms,file=out.jfr", "@spin:300", "stop"}));
+    Recording recording =
+        profile(host({"@start_own_timer", "start,signal=40,interval=1ms,file=out.jfr", "@spin:300", "stop"}));
     EXPECT_NEAR(recording.count_on("host"), 300, 15);
 }
 

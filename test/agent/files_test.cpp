@@ -16,7 +16,8 @@ class Files : public Profiled {
   protected:
     std::set<std::string> names() const {
         std::set<std::string> found;
-        for (const auto &entry : std::filesystem::directory_iterator(dir.path())) found.insert(entry.path().filename());
+        for (const auto &entry : std::filesystem::directory_iterator(dir.path()))
+            found.insert(entry.path().filename());
         return found;
     }
 
@@ -37,7 +38,8 @@ class Files : public Profiled {
 
     void expect_stop_on_a_full_disk(const Command &steps, const std::string &cause, const Launch &launch) {
         Recording recording = profile(host(steps), launch);
-        EXPECT_THAT(outcome.out, testing::ContainsRegex("\\[ERROR\\] Could not write .*out.jfr: " + cause + ". The recording has stopped"));
+        EXPECT_THAT(outcome.out, testing::ContainsRegex("\\[ERROR\\] Could not write .*out.jfr: " + cause +
+                                                        ". The recording has stopped"));
         EXPECT_EQ(outcome.out.find("[ERROR]"), outcome.out.rfind("[ERROR]"));
         EXPECT_THAT(outcome.out, HasSubstr("Profiler is not active"));
         EXPECT_GT(recording.user_events.size(), 100U);
@@ -47,7 +49,8 @@ class Files : public Profiled {
 class Endings : public ProfiledOnJdk {
   protected:
     void expect_at_most_a_second_missing(const std::string &how, const Command &flags, int status) {
-        Process jvm(java("interval=1ms,loglevel=error", flags + Command{"Endings", how}), {.directory = dir.path()});
+        Process jvm(java("interval=1ms,loglevel=error", flags + Command{"Endings", how}),
+                    {.directory = dir.path()});
         ASSERT_TRUE(jvm.wait_for_output("ending"));
         int64_t end = std::stoll(jvm.out()) * 1000000;
         if (how == "kill") {
@@ -80,17 +83,21 @@ TEST_P(Endings, TheFileOpensAfterACrashOrAnExit) {
 }
 
 TEST_F(Files, PatternsNameTheFile) {
-    Process program(host({"start,file=%{SERVICE}-%p-%t-%n{5}.jfr", "stop"}), {.directory = dir.path(), .environment = {"SERVICE=shop"}});
+    Process program(host({"start,file=%{SERVICE}-%p-%t-%n{5}.jfr", "stop"}),
+                    {.directory = dir.path(), .environment = {"SERVICE=shop"}});
     EXPECT_EQ(program.wait().status, 0);
     ASSERT_EQ(names().size(), 1U);
-    EXPECT_THAT(*names().begin(), testing::MatchesRegex("shop-" + std::to_string(program.pid()) + "-20[0-9]{6}-[0-9]{6}-0.jfr"));
+    EXPECT_THAT(*names().begin(), testing::MatchesRegex("shop-" + std::to_string(program.pid()) +
+                                                        "-20[0-9]{6}-[0-9]{6}-0.jfr"));
 }
 
 TEST_F(Files, LoopLosesNothing) {
-    outcome = succeed(host({"start,interval=1ms,loop=200ms,file=part-%n.jfr", "@emit_slowly:1000", "@spin:500", "stop", "metrics"}));
+    outcome = succeed(host({"start,interval=1ms,loop=200ms,file=part-%n.jfr", "@emit_slowly:1000",
+                            "@spin:500", "stop", "metrics"}));
     std::string joined;
     ASSERT_GE(names().size(), 4U);
-    for (size_t i = 0, count = names().size(); i < count; i++) joined += read_file(dir / ("part-" + std::to_string(i) + ".jfr"));
+    for (size_t i = 0, count = names().size(); i < count; i++)
+        joined += read_file(dir / ("part-" + std::to_string(i) + ".jfr"));
     write_file(dir / "joined", joined);
     Recording recording = read_recording(dir / "joined");
     EXPECT_EQ(recording.samples.size(), printed("samples_total"));
@@ -100,8 +107,9 @@ TEST_F(Files, LoopLosesNothing) {
 }
 
 TEST_F(Files, ChunkTimeEndsChunksAndTimeoutTheRecording) {
-    Recording recording = profile(host({"start,chunktime=5s,timeout=5500ms,file=out.jfr", "@emit:first", "@sleep:5200", "@emit:second",
-                                        "@sleep:1000", "@emit:late", "status", "stop"}));
+    Recording recording =
+        profile(host({"start,chunktime=5s,timeout=5500ms,file=out.jfr", "@emit:first", "@sleep:5200",
+                      "@emit:second", "@sleep:1000", "@emit:late", "status", "stop"}));
     EXPECT_EQ(chunks_of(dir / "out.jfr").size(), 2U);
     EXPECT_THAT(recording.user_events.size(), testing::AnyOf(1U, 2U)); // a busy machine may oversleep
     EXPECT_THAT(outcome.out, testing::EndsWith("Profiler is not active\nerror: Profiler is not active\n"));
@@ -109,7 +117,8 @@ TEST_F(Files, ChunkTimeEndsChunksAndTimeoutTheRecording) {
 }
 
 TEST_F(Files, MaxSizeKeepsTheRecentPast) {
-    Recording recording = profile(host({"start,maxsize=512k,file=out.jfr", "@emit_slowly:3000", "dump,file=copy.jfr", "@emit:3000", "stop"}));
+    Recording recording = profile(host({"start,maxsize=512k,file=out.jfr", "@emit_slowly:3000",
+                                        "dump,file=copy.jfr", "@emit:3000", "stop"}));
     EXPECT_EQ(names(), (std::set<std::string>{"copy.jfr", "out.jfr"}));
     for (const char *name : {"out.jfr", "copy.jfr"}) {
         EXPECT_LE(std::filesystem::file_size(dir / name), 512U << 10);
@@ -120,32 +129,41 @@ TEST_F(Files, MaxSizeKeepsTheRecentPast) {
 }
 
 TEST_F(Files, MaxAgeKeepsTheRecentPast) {
-    Recording recording = profile(host({"start,maxage=1s", "@emit:0", "@sleep:2200", "@emit:1", "@sleep:200", "@emit:2", "stop,file=out.jfr"}));
+    Recording recording = profile(host({"start,maxage=1s", "@emit:0", "@sleep:2200", "@emit:1", "@sleep:200",
+                                        "@emit:2", "stop,file=out.jfr"}));
     EXPECT_EQ(numbers_in(recording), (std::vector<int>{1, 2}));
 }
 
 TEST_F(Files, ResumeAddsAndStartReplaces) {
     Command first{"start,file=out.jfr", "@emit:1", "stop", "@emit:2"};
-    EXPECT_EQ(numbers_in(profile(host(first + Command{"resume,file=out.jfr", "@emit:3", "stop"}))), (std::vector<int>{1, 3}));
-    EXPECT_EQ(numbers_in(profile(host(first + Command{"start,file=out.jfr", "@emit:3", "stop"}))), std::vector<int>{3});
+    EXPECT_EQ(numbers_in(profile(host(first + Command{"resume,file=out.jfr", "@emit:3", "stop"}))),
+              (std::vector<int>{1, 3}));
+    EXPECT_EQ(numbers_in(profile(host(first + Command{"start,file=out.jfr", "@emit:3", "stop"}))),
+              std::vector<int>{3});
 }
 
 TEST_F(Files, ABadStartIsRefusedAndARetryWorks) {
-    Recording recording = profile(host({"stop", "dump", "start,file=missing/out.jfr", "start,jfr,file=/dev/full", "start,file=out.jfr,labels=missing/labels",
-                                        "start,file=out.jfr,log=missing/log", "start,file=out.jfr", "start", "@emit:1", "stop"}));
-    EXPECT_THAT(split(outcome.out, '\n'),
-                testing::IsSupersetOf(std::vector<testing::Matcher<std::string>>{
-                    "error: Profiler is not active", "error: Profiler has not started",
-                    HasSubstr("Could not open output file missing/out.jfr: No such file or directory. file takes"),
-                    HasSubstr("/dev/full: No space left on device"), HasSubstr("missing/labels: No such file or directory. labels takes"),
-                    HasSubstr("log=missing/log"), "Profiling started", "error: Profiler already started"}));
+    Recording recording =
+        profile(host({"stop", "dump", "start,file=missing/out.jfr", "start,jfr,file=/dev/full",
+                      "start,file=out.jfr,labels=missing/labels", "start,file=out.jfr,log=missing/log",
+                      "start,file=out.jfr", "start", "@emit:1", "stop"}));
+    EXPECT_THAT(
+        split(outcome.out, '\n'),
+        testing::IsSupersetOf(std::vector<testing::Matcher<std::string>>{
+            "error: Profiler is not active", "error: Profiler has not started",
+            HasSubstr("Could not open output file missing/out.jfr: No such file or directory. file takes"),
+            HasSubstr("/dev/full: No space left on device"),
+            HasSubstr("missing/labels: No such file or directory. labels takes"),
+            HasSubstr("log=missing/log"), "Profiling started", "error: Profiler already started"}));
     EXPECT_EQ(recording.user_events.size(), 1U);
 }
 
 TEST_F(Files, TheJvmDoesNotStartWithABadOption) {
     for (const auto &[option, message] : std::map<std::string, std::string>{
-             {"interval=fast", "[ERROR] Invalid interval=fast: interval takes a whole number with ns, us, ms or s"},
-             {"file=/no/such/folder/out.jfr", "[ERROR] Could not open output file /no/such/folder/out.jfr"}}) {
+             {"interval=fast",
+              "[ERROR] Invalid interval=fast: interval takes a whole number with ns, us, ms or s"},
+             {"file=/no/such/folder/out.jfr",
+              "[ERROR] Could not open output file /no/such/folder/out.jfr"}}) {
         Outcome refused = run(java(newest_jdk(), option, {"-version"}), {.directory = dir.path()});
         EXPECT_NE(refused.status, 0);
         EXPECT_THAT(refused.out, HasSubstr(message));
@@ -154,7 +172,10 @@ TEST_F(Files, TheJvmDoesNotStartWithABadOption) {
 
 TEST_F(Files, LogOptionsSteerTheMessages) {
     auto start = [&](const std::string &options) {
-        return succeed({newest_jdk().tool("java"), "-agentpath:" + agent_library() + "=start,event=ctimer,file=out.jfr,intervall=1ms" + options, "-version"});
+        return succeed(
+            {newest_jdk().tool("java"),
+             "-agentpath:" + agent_library() + "=start,event=ctimer,file=out.jfr,intervall=1ms" + options,
+             "-version"});
     };
     const std::string warning = "[WARN] Unknown argument: intervall. The nearest known name is interval\n";
     EXPECT_EQ(start("").out, warning + "Profiling started\n");
@@ -166,7 +187,8 @@ TEST_F(Files, LogOptionsSteerTheMessages) {
 }
 
 TEST_F(Files, TwoProcessesNeverShareAFile) {
-    Process first(host({"start,file=out.jfr", "@emit:1", "status", "@sleep:60000"}), {.directory = dir.path()});
+    Process first(host({"start,file=out.jfr", "@emit:1", "status", "@sleep:60000"}),
+                  {.directory = dir.path()});
     ASSERT_TRUE(first.wait_for_output("running"));
     EXPECT_THAT(succeed(host({"start,file=out.jfr"})).out, HasSubstr("another recording is writing it"));
     EXPECT_TRUE(eventually([&] { return read_recording(dir / "out.jfr").user_events.size() == 1; }));
@@ -176,7 +198,8 @@ TEST_F(Files, AFullDiskStopsTheRecordingAndNotTheProgram) {
     if (unshare(CLONE_NEWNS) != 0) GTEST_SKIP() << "mounting a small disk needs root";
     ASSERT_EQ(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
     ASSERT_EQ(mount("tmpfs", dir.path().c_str(), "tmpfs", 0, "size=1m"), 0);
-    expect_stop_on_a_full_disk({"start,file=out.jfr", "@emit_slowly:2000", "@sleep:1000", "status"}, "No space left on device", {});
+    expect_stop_on_a_full_disk({"start,file=out.jfr", "@emit_slowly:2000", "@sleep:1000", "status"},
+                               "No space left on device", {});
     umount(dir.path().c_str());
 }
 
@@ -185,7 +208,8 @@ TEST_F(Files, SoDoesTheLimitOnFileSize) {
         rlimit limit{1 << 20, 1 << 20};
         setrlimit(RLIMIT_FSIZE, &limit);
     };
-    expect_stop_on_a_full_disk({"start,file=out.jfr", "@emit_slowly:2000", "@sleep:1000", "status"}, "File too large", {.in_child = limit_files});
+    expect_stop_on_a_full_disk({"start,file=out.jfr", "@emit_slowly:2000", "@sleep:1000", "status"},
+                               "File too large", {.in_child = limit_files});
 }
 
 } // namespace

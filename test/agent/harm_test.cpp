@@ -7,8 +7,9 @@ namespace {
 using Harm = Profiled;
 
 TEST_F(Harm, TheProgramKeepsItsOwnSigprof) {
-    Recording recording = profile(host({"@start_own_timer", "start,event=itimer", "start,quiet,interval=10ms,file=out.jfr,loglevel=error",
-                                        "@spin:1000", "@print_own_signals", "stop"}));
+    Recording recording = profile(host({"@start_own_timer", "start,event=itimer",
+                                        "start,quiet,interval=10ms,file=out.jfr,loglevel=error", "@spin:1000",
+                                        "@print_own_signals", "stop"}));
     std::vector<std::string> lines = split(outcome.out, '\n');
     EXPECT_THAT(lines.at(0), HasSubstr("The program uses the process's only interval timer"));
     EXPECT_NEAR(std::stoi(lines.at(1)), 50, 12); // its timer also counts the agent's threads
@@ -16,7 +17,8 @@ TEST_F(Harm, TheProgramKeepsItsOwnSigprof) {
 }
 
 TEST_F(Harm, AForkedChildRunsAndLeavesTheFileAlone) {
-    Recording recording = profile(host({"start,file=out.jfr", "@emit:before", "@fork", "@emit:after", "stop"}));
+    Recording recording =
+        profile(host({"start,file=out.jfr", "@emit:before", "@fork", "@emit:after", "stop"}));
     ASSERT_EQ(recording.user_events.size(), 2U);
     EXPECT_EQ(recording.user_events[1].text("data"), "after");
 }
@@ -24,8 +26,9 @@ TEST_F(Harm, AForkedChildRunsAndLeavesTheFileAlone) {
 TEST_F(Harm, NoSignalFollowsAnExec) {
     for (const char *event : {"cpu", "ctimer", "itimer"}) {
         for (int round = 0; round < 5; round++) {
-            Outcome shell = succeed(host({std::string("start,interval=50us,file=out.jfr,event=") + event,
-                                          "@exec:i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; echo alive"}));
+            Outcome shell =
+                succeed(host({std::string("start,interval=50us,file=out.jfr,event=") + event,
+                              "@exec:i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; echo alive"}));
             EXPECT_THAT(shell.out, HasSubstr("alive")) << event;
         }
     }
@@ -35,8 +38,10 @@ TEST_F(Harm, DescriptorsTimersAndEventsComeBack) {
     for (const char *event : {"cpu", "ctimer"}) {
         Command steps{"@print_resources"};
         for (int round = 0; round < 20; round++)
-            steps = steps + Command{std::string("start,interval=100us,file=out.jfr,event=") + event, "@churn_threads:20", "stop"};
-        std::vector<std::string> lines = split(succeed(host(steps + Command{"@sleep:300", "@print_resources"})).out, '\n');
+            steps = steps + Command{std::string("start,interval=100us,file=out.jfr,event=") + event,
+                                    "@churn_threads:20", "stop"};
+        std::vector<std::string> lines =
+            split(succeed(host(steps + Command{"@sleep:300", "@print_resources"})).out, '\n');
         EXPECT_EQ(lines.back(), lines.front());
     }
 }
@@ -45,7 +50,9 @@ TEST_F(Harm, DescriptorsTimersAndEventsComeBack) {
 TEST_F(Harm, APerfEventIsNeverRefreshed) {
     REQUIRE_OUTSIDE(on_path("strace"), "strace");
     if (!perf_events_allowed()) GTEST_SKIP() << "perf events are forbidden here";
-    std::string calls = succeed(Command{"strace", "-f", "-e", "trace=ioctl", "-e", "signal=none"} + host({"start,file=out.jfr", "@spin:100", "stop"})).err;
+    std::string calls = succeed(Command{"strace", "-f", "-e", "trace=ioctl", "-e", "signal=none"} +
+                                host({"start,file=out.jfr", "@spin:100", "stop"}))
+                            .err;
     EXPECT_THAT(calls, HasSubstr("PERF_EVENT_IOC_ENABLE"));
     EXPECT_THAT(calls, testing::Not(HasSubstr("PERF_EVENT_IOC_REFRESH")));
 }

@@ -27,12 +27,13 @@ TEST(Library, SignalHandlersCallOnlyWhatIsSafeThere) {
     Command objects;
     for (const char *room : {"agent", "native"})
         for (const auto &entry : std::filesystem::recursive_directory_iterator(build_path(room)))
-            if (testing::Value(entry.path().string(), testing::EndsWith("_sigsafe.c.o"))) objects.push_back(entry.path());
+            if (testing::Value(entry.path().string(), testing::EndsWith("_sigsafe.c.o")))
+                objects.push_back(entry.path());
     ASSERT_GE(objects.size(), 10U);
     const std::set<std::string> safe = {
         // POSIX calls these async-signal-safe, and the next are bare system calls.
-        "clock_gettime", "close", "memcpy", "memset", "strncmp", "pthread_sigmask", "raise", "sigaction", "sigismember",
-        "ioctl", "syscall", "__errno_location", "__stack_chk_fail",
+        "clock_gettime", "close", "memcpy", "memset", "strncmp", "pthread_sigmask", "raise", "sigaction",
+        "sigismember", "ioctl", "syscall", "__errno_location", "__stack_chk_fail",
         // The first is called only when the second, whose address is taken, has not been interrupted.
         "pthread_getspecific", "pthread_setspecific",
         // From the linker.
@@ -49,7 +50,8 @@ TEST(Library, NeedsOnlyLibcAndExportsOnlyItsApi) {
         }
     }
     std::map<std::string, char> exported = symbols_of({"-D", "--defined-only", agent_library()});
-    for (const auto &symbol : exported) EXPECT_THAT(symbol.first, testing::MatchesRegex("(asprof|Agent|JNI|Java)_.*"));
+    for (const auto &symbol : exported)
+        EXPECT_THAT(symbol.first, testing::MatchesRegex("(asprof|Agent|JNI|Java)_.*"));
     for (const std::string &line : split(read_file(source_path("asprof.h")), '\n')) {
         size_t end = line.find('('), start = line.rfind("asprof_", end);
         if (line.rfind("ASPROF_API", 0) == 0) {

@@ -21,21 +21,49 @@ struct Parsed : options {
 
 TEST(Options, NumbersTakeTheUnitsThatPeopleType) {
     const std::map<std::string, int64_t> intervals = {
-        {"10ms", 10000000}, {"10MS", 10000000}, {"10m", 10000000},  {"10millis", 10000000}, {"250us", 250000},
-        {"250micros", 250000}, {"1s", 1000000000}, {"999999", 999999}, {"0x100000", 1 << 20},  {"100000ns", 100000}};
+        {"10ms", 10000000},    {"10MS", 10000000},    {"10m", 10000000},  {"10millis", 10000000},
+        {"250us", 250000},     {"250micros", 250000}, {"1s", 1000000000}, {"999999", 999999},
+        {"0x100000", 1 << 20}, {"100000ns", 100000}};
     for (const auto &[text, value] : intervals) EXPECT_EQ(Parsed("interval=" + text).interval, value) << text;
     EXPECT_EQ(Parsed("chunksize=2MiB").chunk_size, 2 << 20);
-    const std::map<std::string, double> seconds = {{"90", 90}, {"5m", 300}, {"5min", 300}, {"2h", 7200}, {"1d", 86400}, {"500ms", 0.5}};
-    for (const auto &[text, value] : seconds) EXPECT_EQ(Parsed("timeout=" + text).timeout.ns, value * 1e9) << text;
+    const std::map<std::string, double> seconds = {{"90", 90},   {"5m", 300},   {"5min", 300},
+                                                   {"2h", 7200}, {"1d", 86400}, {"500ms", 0.5}};
+    for (const auto &[text, value] : seconds)
+        EXPECT_EQ(Parsed("timeout=" + text).timeout.ns, value * 1e9) << text;
 }
 
 TEST(Options, ABadValueNamesTheOptionAndWhatItTakes) {
-    for (const char *item : {"interval=1.5ms", "interval=0", "interval=-1", "interval=10 ms", "interval=10min", "interval=", "interval",
-                             "interval=99999999999999999999", "interval=9999999999999s", "chunksize=1t", "timeout=25:00", "timeout=12:", "loop=soon",
-                             "jstackdepth=0", "jstackdepth=10/20", "cstack=lbr", "signal=11", "signal=9", "loglevel=loud", "label=novalue",
-                             "label==v", "threadlabel=group", "file=", "quiet=no", "event=cycles", "event=alloc", "features=vtable", "minwidth=1..2"}) {
+    for (const char *item : {"interval=1.5ms",
+                             "interval=0",
+                             "interval=-1",
+                             "interval=10 ms",
+                             "interval=10min",
+                             "interval=",
+                             "interval",
+                             "interval=99999999999999999999",
+                             "interval=9999999999999s",
+                             "chunksize=1t",
+                             "timeout=25:00",
+                             "timeout=12:",
+                             "loop=soon",
+                             "jstackdepth=0",
+                             "jstackdepth=10/20",
+                             "cstack=lbr",
+                             "signal=11",
+                             "signal=9",
+                             "loglevel=loud",
+                             "label=novalue",
+                             "label==v",
+                             "threadlabel=group",
+                             "file=",
+                             "quiet=no",
+                             "event=cycles",
+                             "event=alloc",
+                             "features=vtable",
+                             "minwidth=1..2"}) {
         std::string name = std::string(item).substr(0, strcspn(item, "="));
-        EXPECT_THAT(Parsed(std::string("start,") + item).message, testing::StartsWith("Invalid " + std::string(item) + ": " + name + " takes "));
+        EXPECT_THAT(Parsed(std::string("start,") + item).message,
+                    testing::StartsWith("Invalid " + std::string(item) + ": " + name + " takes "));
     }
 }
 
@@ -50,14 +78,16 @@ TEST(Options, ConflictsAreRefused) {
 
 TEST(Options, WhatIsNotBuiltIsRefusedByName) {
     for (const char *name : {"alloc", "lock", "wall", "nativemem", "jfrsync", "all", "collector"})
-        EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message, HasSubstr(std::string("the option ") + name + " yet"));
+        EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message,
+                    HasSubstr(std::string("the option ") + name + " yet"));
 }
 
 TEST(Options, AnUnknownNameWarnsAndTheRestCounts) {
     Parsed parsed(",START,,Fiel=x,jstackdeph=3,File=a=b.JFR,");
     EXPECT_EQ(parsed.message, "");
-    EXPECT_STREQ(buffer_text(&parsed.warnings), "Unknown argument: Fiel. The nearest known name is file\n"
-                                                "Unknown argument: jstackdeph. The nearest known name is jstackdepth\n");
+    EXPECT_STREQ(buffer_text(&parsed.warnings),
+                 "Unknown argument: Fiel. The nearest known name is file\n"
+                 "Unknown argument: jstackdeph. The nearest known name is jstackdepth\n");
     EXPECT_EQ(parsed.action, ACTION_START);
     EXPECT_EQ(parsed.format, OUTPUT_JFR);
     EXPECT_STREQ(parsed.file, "a=b.JFR");

@@ -18,8 +18,9 @@ bool perf_events_allowed() {
 }
 
 Command Profiled::java(const Jdk &jdk, const std::string &options, const Command &program) const {
-    Command command{jdk.tool("java"), "-agentpath:" + agent_library() + "=start,quiet,file=out.jfr," + options,
-                    "-Djava.library.path=" + build_path("test/lib"), "-cp", build_path("test/classes/agent_classes")};
+    Command command{
+        jdk.tool("java"), "-agentpath:" + agent_library() + "=start,quiet,file=out.jfr," + options,
+        "-Djava.library.path=" + build_path("test/lib"), "-cp", build_path("test/classes/agent_classes")};
     if (jdk.version >= 24) command.push_back("--enable-native-access=ALL-UNNAMED");
     return command + program;
 }

@@ -33,7 +33,8 @@ struct Seen {
         auto *seen = static_cast<Seen *>(argument);
         seen->times.at(read->tid * RECORDS + read->time)++;
         seen->total++;
-        seen->damaged += std::count(record_frames(read), record_frames(read) + read->frame_count, read->time) != read->time % MOST_FRAMES;
+        seen->damaged += std::count(record_frames(read), record_frames(read) + read->frame_count,
+                                    read->time) != read->time % MOST_FRAMES;
     }
 };
 

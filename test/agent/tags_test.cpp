@@ -7,7 +7,8 @@ namespace {
 using Tags = Profiled;
 
 std::string long_name(int64_t task) {
-    return "worker for the order of customer n\u00b0 " + std::to_string(task) + " \U0001F6D2 in the checkout pool";
+    return "worker for the order of customer n\u00b0 " + std::to_string(task) +
+           " \U0001F6D2 in the checkout pool";
 }
 
 std::map<std::string, Labels> labels_by_payload(const Recording &recording) {
@@ -38,8 +39,9 @@ TEST_F(Tags, NoSampleCarriesANeighboursContextOrHalfASpan) {
 }
 
 TEST_F(Tags, AContextSetBeforeTheStartSurvivesRestarts) {
-    Recording recording = profile(host({"@set_created:acme", "@set_span:checkout", "start,file=first.jfr", "@sleep:300", "stop",
-                                        "start,interval=1ms,file=out.jfr", "@spin:100", "stop"}));
+    Recording recording =
+        profile(host({"@set_created:acme", "@set_span:checkout", "start,file=first.jfr", "@sleep:300", "stop",
+                      "start,interval=1ms,file=out.jfr", "@spin:100", "stop"}));
     EXPECT_GT(recording.count_with("spin"), 80U);
     for (const Event &sample : recording.samples) {
         if (!sample.stack->has("spin")) continue;
@@ -49,12 +51,15 @@ TEST_F(Tags, AContextSetBeforeTheStartSurvivesRestarts) {
 }
 
 TEST_F(Tags, EventsKeepTheLabelsThatAnIdHadAtTheirTime) {
-    Recording recording = profile(host({"start,file=out.jfr", "@set_defined:old", "@emit:a", "@set_defined:new \xff", "@emit:b", "stop"}));
-    EXPECT_EQ(labels_by_payload(recording), (std::map<std::string, Labels>{{"a", {{"tenant", "old"}}}, {"b", {{"tenant", "new \uFFFD"}}}}));
+    Recording recording = profile(host(
+        {"start,file=out.jfr", "@set_defined:old", "@emit:a", "@set_defined:new \xff", "@emit:b", "stop"}));
+    EXPECT_EQ(labels_by_payload(recording),
+              (std::map<std::string, Labels>{{"a", {{"tenant", "old"}}}, {"b", {{"tenant", "new \uFFFD"}}}}));
 }
 
 TEST_F(Tags, EachChunkHoldsTheLabelsOfItsReleasedContexts) {
-    succeed(host({"start,chunksize=256k,label=region=eu,file=out.jfr", "@set_span:checkout", "@churn_contexts:100000", "stop"}));
+    succeed(host({"start,chunksize=256k,label=region=eu,file=out.jfr", "@set_span:checkout",
+                  "@churn_contexts:100000", "stop"}));
     std::vector<std::string> chunks = chunks_of(dir / "out.jfr");
     EXPECT_GE(chunks.size(), 3U);
     size_t events = 0;
@@ -90,13 +95,16 @@ std::map<int64_t, Labels> decode_snapshot(const std::string &text, std::map<int6
 
 TEST_F(Tags, ProtocDecodesTheLabelsSnapshot) {
     REQUIRE_OUTSIDE(on_path("protoc"), "protoc");
-    Recording recording = profile(host({"start,file=out.jfr,labels=labels.pb,label=region=eu,label=tenant=nobody", "@emit:none", "@set_span:checkout",
-                                        "@set_created:acme", "@emit:created", "dump", "@set_defined:other", "@emit:defined", "stop"}));
+    Recording recording =
+        profile(host({"start,file=out.jfr,labels=labels.pb,label=region=eu,label=tenant=nobody", "@emit:none",
+                      "@set_span:checkout", "@set_created:acme", "@emit:created", "dump",
+                      "@set_defined:other", "@emit:defined", "stop"}));
     write_file(dir / "labels.proto", R"(syntax = "proto3";
         message Context { map<int64, int64> labels = 1; }
         message LabelsSnapshot { map<int64, Context> contexts = 1; map<int64, string> strings = 2; })");
     std::map<int64_t, std::string> strings;
-    auto contexts = decode_snapshot(succeed({"sh", "-c", "protoc --decode=LabelsSnapshot labels.proto <labels.pb"}).out, strings);
+    auto contexts = decode_snapshot(
+        succeed({"sh", "-c", "protoc --decode=LabelsSnapshot labels.proto <labels.pb"}).out, strings);
     ASSERT_EQ(recording.user_events.size(), 3U);
     auto labels_of = [&](int event) { return contexts[recording.user_events[event].number("contextId")]; };
     EXPECT_EQ(labels_of(0), (Labels{{"region", "eu"}, {"tenant", "nobody"}}));
@@ -107,7 +115,9 @@ TEST_F(Tags, ProtocDecodesTheLabelsSnapshot) {
 
 TEST_F(Tags, ThreadLabelAddsTheNameOrThePool) {
     for (bool by_pool : {false, true}) {
-        Recording recording = profile(java(newest_jdk(), by_pool ? "interval=1ms,threadlabel=pool" : "interval=1ms,threadlabel", {"Threads", "pool"}));
+        Recording recording =
+            profile(java(newest_jdk(), by_pool ? "interval=1ms,threadlabel=pool" : "interval=1ms,threadlabel",
+                         {"Threads", "pool"}));
         std::set<std::string> seen;
         for (const Event &sample : recording.samples) {
             if (!sample.stack->has("Natives.spin")) continue;
@@ -115,11 +125,13 @@ TEST_F(Tags, ThreadLabelAddsTheNameOrThePool) {
             if (sample.thread() == "shop-worker-3")
                 ASSERT_EQ(sample.number("contextId"), 239); // its labels are kept elsewhere
             else
-                ASSERT_EQ(sample.labels, (Labels{{"thread_name", by_pool ? "shop-worker" : sample.thread()}}));
+                ASSERT_EQ(sample.labels,
+                          (Labels{{"thread_name", by_pool ? "shop-worker" : sample.thread()}}));
         }
         EXPECT_EQ(seen.size(), 3U);
     }
-    Recording recording = profile(host({"start,threadlabel,file=out.jfr", "@set_defined:acme", "@emit:a", "stop"}));
+    Recording recording =
+        profile(host({"start,threadlabel,file=out.jfr", "@set_defined:acme", "@emit:a", "stop"}));
     EXPECT_EQ(labels_by_payload(recording)["a"], (Labels{{"tenant", "acme"}, {"thread_name", "host"}}));
 }
 
@@ -131,7 +143,8 @@ TEST_P(ThreadNames, ASampleHasTheNameOfItsMoment) {
     EXPECT_EQ(outcome.out + outcome.err, ""); // the JVM has no complaint about the rebinding
     size_t tagged = recording.count([](const Event &sample) { return sample.number("contextId") != 0; });
     size_t right = recording.count([](const Event &sample) {
-        return sample.thread() == long_name(sample.number("contextId")) && sample.text("javaName") == sample.thread();
+        return sample.thread() == long_name(sample.number("contextId")) &&
+               sample.text("javaName") == sample.thread();
     });
     EXPECT_GT(tagged, 1100U);
     EXPECT_GE(right, tagged * 0.99);

@@ -9,7 +9,8 @@ namespace {
 using UserEvents = Profiled;
 
 TEST_F(UserEvents, AnyBytesComeBackUnchanged) {
-    Recording recording = profile(host({"@emit:before", "start,interval=1ms,file=out.jfr", "@spin:50", "@emit_every_kind", "@spin:50", "stop", "@emit:after"}));
+    Recording recording = profile(host({"@emit:before", "start,interval=1ms,file=out.jfr", "@spin:50",
+                                        "@emit_every_kind", "@spin:50", "stop", "@emit:after"}));
     ASSERT_EQ(recording.user_events.size(), 3U);
     std::string every_byte;
     for (int i = 0; i < 2048; i++) every_byte += static_cast<char>(i);
@@ -25,7 +26,9 @@ TEST_F(UserEvents, AnyBytesComeBackUnchanged) {
 
     // They are on the samples' clock.
     auto spins = [&](bool before) {
-        return recording.count([&](const Event &sample) { return sample.stack->has("spin") && (sample.time < bytes.time) == before; });
+        return recording.count([&](const Event &sample) {
+            return sample.stack->has("spin") && (sample.time < bytes.time) == before;
+        });
     };
     EXPECT_NEAR(spins(true), 50, 10);
     EXPECT_NEAR(spins(false), 50, 10);
@@ -41,8 +44,9 @@ TEST_F(UserEvents, FourThreadsInATightLoopLoseNone) {
 }
 
 TEST_F(UserEvents, WorkUnderLdPreloadUntilTheExit) {
-    Recording recording = profile({build_path("test/bin/host"), "", "@emit:preloaded", "@spin:200"},
-                                  {.environment = {"LD_PRELOAD=" + agent_library(), "ASPROF_COMMAND=start,interval=1ms,file=out.jfr"}});
+    Recording recording = profile(
+        {build_path("test/bin/host"), "", "@emit:preloaded", "@spin:200"},
+        {.environment = {"LD_PRELOAD=" + agent_library(), "ASPROF_COMMAND=start,interval=1ms,file=out.jfr"}});
     EXPECT_EQ(recording.user_events.at(0).text("data"), "preloaded");
     EXPECT_NEAR(recording.count_with("spin"), 200, 15);
     EXPECT_TRUE(recording.of_type("jdk.JVMInformation").empty());

@@ -26,7 +26,8 @@ int64_t saved_at(Dwarf_Frame *frame, int number, int64_t undefined) {
     size_t count;
     dwarf_frame_register(frame, number, room, &operations, &count);
     if (!count) return operations ? undefined : static_cast<int64_t>(FP_UNCHANGED);
-    bool is_offset = count == 2 && operations[0].atom == DW_OP_call_frame_cfa && operations[1].atom == DW_OP_plus_uconst;
+    bool is_offset =
+        count == 2 && operations[0].atom == DW_OP_call_frame_cfa && operations[1].atom == DW_OP_plus_uconst;
     return is_offset ? static_cast<int64_t>(operations[1].number) : static_cast<int64_t>(FP_LOST);
 }
 
@@ -43,9 +44,11 @@ std::string reference_row(Dwarf_CFI *cfi, uint64_t address, uint64_t *end) {
     dwarf_frame_cfa(frame, &cfa, &count);
     if (is_signal) return text_of(UNWIND_SIGNAL);
     if (return_address == 1) return text_of(UNWIND_OUTERMOST);
-    if (return_address != -8 || count != 1 || cfa->atom != DW_OP_bregx || (cfa->number != DWARF_SP && cfa->number != DWARF_FP))
+    if (return_address != -8 || count != 1 || cfa->atom != DW_OP_bregx ||
+        (cfa->number != DWARF_SP && cfa->number != DWARF_FP))
         return text_of(UNWIND_UNSUPPORTED);
-    return text_of(cfa->number == DWARF_SP ? UNWIND_SP : UNWIND_FP, static_cast<int64_t>(cfa->number2), saved_at(frame, DWARF_FP, FP_LOST));
+    return text_of(cfa->number == DWARF_SP ? UNWIND_SP : UNWIND_FP, static_cast<int64_t>(cfa->number2),
+                   saved_at(frame, DWARF_FP, FP_LOST));
 }
 
 void expect_rows_of_libdw(const library *object, size_t fewest_rows) {
@@ -59,11 +62,14 @@ void expect_rows_of_libdw(const library *object, size_t fewest_rows) {
     const unwind_table &table = object->unwind;
     size_t compared = 0, differences = 0;
     for (uint32_t i = 0; i + 1 < table.count && differences < 10; i++) {
-        for (uint64_t address = table.rows[i].address, end; address < table.rows[i + 1].address; address = end, compared++) {
-            std::string expected = reference_row(cfi, address, &end), actual = text_of(unwind_table_find(&table, address));
+        for (uint64_t address = table.rows[i].address, end; address < table.rows[i + 1].address;
+             address = end, compared++) {
+            std::string expected = reference_row(cfi, address, &end),
+                        actual = text_of(unwind_table_find(&table, address));
             differences += expected != actual;
             EXPECT_EQ(actual, expected) << object->name << " at " << std::hex << address;
-            if (table.rows[i].rule == UNWIND_NO_INFO) end = std::max(end, address + 16); // functions are aligned
+            if (table.rows[i].rule == UNWIND_NO_INFO)
+                end = std::max(end, address + 16); // functions are aligned
         }
     }
     EXPECT_GT(compared, fewest_rows);
@@ -95,14 +101,17 @@ TEST(Cfi, DamagedInformationStillGivesASortedTable) {
             return static_cast<int>(strstr(loaded->dlpi_name, "/libelf") != nullptr);
         },
         &image);
-    const elf_region *whole = std::find_if(image.regions, image.regions + image.region_count, [&](const elf_region &region) {
-        return image.unwind_index - region.address < region.size;
-    });
+    const elf_region *whole =
+        std::find_if(image.regions, image.regions + image.region_count, [&](const elf_region &region) {
+            return image.unwind_index - region.address < region.size;
+        });
     size_t start = image.unwind_index - whole->address;
     std::mt19937 random(1);
     for (int round = 0; round < 300; round++) {
         // A copy of its own, so that the sanitizer sees any read past its end.
-        std::vector<uint8_t> bytes(whole->bytes + start, whole->bytes + whole->size - (round % 3 ? 0 : random() % (whole->size - start)));
+        std::vector<uint8_t> bytes(whole->bytes + start,
+                                   whole->bytes + whole->size -
+                                       (round % 3 ? 0 : random() % (whole->size - start)));
         for (int flips = 0; flips < round; flips++) bytes[random() % bytes.size()] = random();
         elf_region region{bytes.data(), image.unwind_index, bytes.size()};
         unwind_table table;

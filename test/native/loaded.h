@@ -21,6 +21,7 @@ inline libraries *loaded_libraries() {
 inline library *loaded_library(const std::string &part) {
     const library_list *list = loaded_libraries()->list;
     for (size_t i = 0; i < list->count; i++)
-        if (std::string(list->ranges[i].library->path).find(part) != std::string::npos) return list->ranges[i].library;
+        if (std::string(list->ranges[i].library->path).find(part) != std::string::npos)
+            return list->ranges[i].library;
     return nullptr;
 }

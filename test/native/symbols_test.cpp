@@ -19,7 +19,8 @@ std::string name_in(const symbol_table &table, uint64_t address) {
 
 TEST(Symbols, ComeFromTheFileOrFromMemory) {
     library *libc = loaded_library("/libc.so");
-    uint64_t address = reinterpret_cast<uintptr_t>(dlsym(dlopen(libc->path, RTLD_LAZY), "getpid")) - libc->bias;
+    uint64_t address =
+        reinterpret_cast<uintptr_t>(dlsym(dlopen(libc->path, RTLD_LAZY), "getpid")) - libc->bias;
     EXPECT_STREQ(library_symbol(libc, address + 1), "getpid"); // and not its alias, __getpid
 
     symbol_table table{};
@@ -31,13 +32,16 @@ TEST(Symbols, ComeFromTheFileOrFromMemory) {
 
 TEST(Symbols, AFileWithAnotherBuildIdIsNotUsed) {
     symbol_table table{};
-    EXPECT_EQ(elf_symbols_from_file(&table, loaded_library("/libstdc++")->path, &loaded_library("/libc.so")->build_id), -ESTALE);
+    EXPECT_EQ(elf_symbols_from_file(&table, loaded_library("/libstdc++")->path,
+                                    &loaded_library("/libc.so")->build_id),
+              -ESTALE);
     EXPECT_EQ(table.symbols.size, 0U);
 }
 
 TEST(Symbols, TheKernelsAreReadOrKnownToBeHidden) {
     TempDir dir;
-    write_file(dir / "open", "ffffffff81000020 t second\t[module]\nffffffff81000000 T first\nffffffff81000010 D data\n");
+    write_file(dir / "open",
+               "ffffffff81000020 t second\t[module]\nffffffff81000000 T first\nffffffff81000010 D data\n");
     write_file(dir / "hidden", "0000000000000000 T first\n");
     symbol_table table{};
     EXPECT_EQ(kernel_symbols_load(&table, (dir / "hidden").c_str()), -EACCES);

@@ -13,7 +13,8 @@
 #define NAME_OF(function) TEXT_OF(function)
 #define TEXT_OF(function) #function
 // Linked in, libunwind would take over the C++ exceptions of this process.
-#define FROM_LIBUNWIND(function) reinterpret_cast<decltype(&function)>(dlsym(dlopen("libunwind.so.8", RTLD_NOW), NAME_OF(function)))
+#define FROM_LIBUNWIND(function)                                                                             \
+    reinterpret_cast<decltype(&function)>(dlsym(dlopen("libunwind.so.8", RTLD_NOW), NAME_OF(function)))
 
 namespace {
 
@@ -34,7 +35,8 @@ const auto read_register = FROM_LIBUNWIND(unw_get_reg);
 void walk_with_tables(const ucontext_t *context, Walk &walk) {
     memory_view memory{};
     cpu_frame frame = interrupted_frame(context);
-    for (unwind_result result = UNWOUND_TO_INTERRUPTED; result <= UNWOUND_TO_INTERRUPTED && walk.count < DEEPEST;) {
+    for (unwind_result result = UNWOUND_TO_INTERRUPTED;
+         result <= UNWOUND_TO_INTERRUPTED && walk.count < DEEPEST;) {
         walk.pcs[walk.count++] = frame.pc;
         uintptr_t pc = frame.pc - (result == UNWOUND_TO_CALLER);
         const library *object = library_at(all, &memory, pc, nullptr);
@@ -91,7 +93,8 @@ TEST(Unwind, AgreesWithLibunwind) {
     }
     for (int i = 0; i < SAMPLES; i++) {
         ASSERT_GT(theirs[i].count, 5);
-        ASSERT_EQ(std::vector<uintptr_t>(ours[i].pcs, ours[i].pcs + ours[i].count), std::vector<uintptr_t>(theirs[i].pcs, theirs[i].pcs + theirs[i].count));
+        ASSERT_EQ(std::vector<uintptr_t>(ours[i].pcs, ours[i].pcs + ours[i].count),
+                  std::vector<uintptr_t>(theirs[i].pcs, theirs[i].pcs + theirs[i].count));
     }
 }
 

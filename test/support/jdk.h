@@ -10,7 +10,9 @@ struct Jdk {
     std::string home;
 
     std::string tool(const std::string &name) const { return home + "/bin/" + name; }
-    std::string libjvm() const { return home + (version == 8 ? "/jre/lib/amd64" : "/lib") + "/server/libjvm.so"; }
+    std::string libjvm() const {
+        return home + (version == 8 ? "/jre/lib/amd64" : "/lib") + "/server/libjvm.so";
+    }
 };
 
 std::ostream &operator<<(std::ostream &out, const Jdk &jdk);

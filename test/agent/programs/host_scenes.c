@@ -191,7 +191,8 @@ static void count_signal(int number) {
 
 static void start_own_timer(const char *unused) {
     (void)unused;
-    CHECK(sigaction(SIGPROF, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART}, NULL) == 0);
+    CHECK(sigaction(SIGPROF, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART}, NULL) ==
+          0);
     CHECK(setitimer(ITIMER_PROF, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL) == 0);
 }
 

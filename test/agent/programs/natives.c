@@ -29,7 +29,8 @@ NATIVE(void, spinInCpp, jint microseconds) {
 }
 
 static DISTINCT void inner_step(JNIEnv *jni, jobject task) {
-    (*jni)->CallVoidMethod(jni, task, (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, task), "run", "()V"));
+    (*jni)->CallVoidMethod(jni, task,
+                           (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, task), "run", "()V"));
 }
 
 static DISTINCT void outer_step(JNIEnv *jni, jobject task) {
@@ -98,7 +99,8 @@ NATIVE(void, probe, jlong number) {
         (*jvmti)->GetClassSignature(jvmti, class, &class_name, NULL);
         (*jvmti)->GetMethodName(jvmti, frames[i].method, &name, &descriptor, NULL);
         printf("\t%.*s %s %s %d %d", (int)strlen(class_name) - 2, class_name + 1, name, descriptor,
-               frames[i].location < 0 ? 0 : (int)frames[i].location, line_of(frames[i].method, frames[i].location));
+               frames[i].location < 0 ? 0 : (int)frames[i].location,
+               line_of(frames[i].method, frames[i].location));
         (*jni)->DeleteLocalRef(jni, class);
     }
     printf("\n");
