@@ -33,8 +33,8 @@ static int read_labels(JNIEnv *env, jobjectArray strings, struct labels *labels)
         put_label_string(env, string, &labels->text);
         (*env)->DeleteLocalRef(env, string);
     }
+    const char *key = buffer_text(&labels->text);
     if (labels->text.failed) return -ENOMEM;
-    const char *key = (const char *)labels->text.data;
     for (size_t i = 0; i < labels->count; i++) {
         const char *value = key + strlen(key) + 1;
         labels->items[i] = (asprof_label){key, value};

@@ -205,7 +205,11 @@ TEST_F(WalkerOptions, CstackChoosesTheNativeFrames) {
             if (sample.thread() != "main" || !sample.stack->has("Stacks$Upcall.run")) continue;
             found.insert(sample.stack->has("JavaMain") ? "launcher" : sample.stack->root());
             found.insert(sample.stack->has("outer_step") ? "unwound" : "not unwound");
-            for (const Frame &frame : sample.stack->frames) found.insert(frame.is_java() ? "java" : "native");
+            for (const Frame &frame :
+                 sample.stack->frames) // the JVM's stubs have no library, and always stay
+                found.insert(frame.is_java() || (frame.kind == "Native" && frame.type_name.empty())
+                                 ? "java"
+                                 : "native");
         }
         return found;
     };

@@ -90,9 +90,9 @@ TEST_F(Exports, OtlpHasPeriodsFrameTypesAttributesLinksAndTheService) {
     EXPECT_EQ(rows["sample"].at(0).back(), "jvm");
     EXPECT_EQ(rows["sample"].at(2),
               (Row{"cpu/nanoseconds", "300000000", "java/lang/Thread.run;shop/Pay.send;write;vfs_write",
-                   ",category=native,endpoint=/pay,link=0000000000000001fffffffffffffffe/"
-                   "0000000000000abc,pool=http-nio-8080-exec,"
-                   "span_name=checkout,tenant=acme,thread.id=102,thread.name=http-nio-8080-exec-17,",
+                   (",category=native,endpoint=/pay,link=0000000000000001fffffffffffffffe/0000000000000abc,"
+                    "pool=http-nio-8080-exec,span_name=checkout,tenant=acme,thread.id=102,"
+                    "thread.name=http-nio-8080-exec-17,"),
                    "kernel"}));
     EXPECT_EQ(rows["sample"].at(3).back(), "native");
     EXPECT_EQ(rows.count("payload"), 0U);
@@ -106,9 +106,9 @@ TEST_F(Exports, PprofHasCountsPeriodsAndLabels) {
               (Row{"samples/count", "cpu/nanoseconds", "10000000", std::to_string(START), "1000000000"}));
     EXPECT_EQ(rows["sample"].at(0),
               (Row{"samples/count", "30", "java/lang/Thread.run;shop/Pay.send;write;vfs_write",
-                   ",category=native,endpoint=/"
-                   "pay,pool=http-nio-8080-exec,span_id=0000000000000abc,span_name=checkout,tenant=acme,"
-                   "thread=http-nio-8080-exec-17,thread_id=102,trace_id=0000000000000001fffffffffffffffe,",
+                   (",category=native,endpoint=/pay,pool=http-nio-8080-exec,span_id=0000000000000abc,"
+                    "span_name=checkout,tenant=acme,thread=http-nio-8080-exec-17,thread_id=102,"
+                    "trace_id=0000000000000001fffffffffffffffe,"),
                    ""}));
     EXPECT_EQ(rows["sample"].size(), 2U);
 }

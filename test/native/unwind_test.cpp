@@ -14,7 +14,7 @@
 #define TEXT_OF(function) #function
 // Linked in, libunwind would take over the C++ exceptions of this process.
 #define FROM_LIBUNWIND(function)                                                                             \
-    reinterpret_cast<decltype(&function)>(dlsym(dlopen("libunwind.so.8", RTLD_NOW), NAME_OF(function)))
+    reinterpret_cast<decltype(&(function))>(dlsym(dlopen("libunwind.so.8", RTLD_NOW), NAME_OF(function)))
 
 namespace {
 
