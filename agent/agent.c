@@ -59,6 +59,7 @@ static void stop_at_exit(void) {
         timespec_of(clock_ns(CLOCK_REALTIME) + LONGEST_WAIT_AT_EXIT_SECONDS * NS_PER_SECOND);
     if (agent.is_forked_child || pthread_mutex_timedlock(&agent.mutex, &patience) != 0) return;
     agent.is_exiting = true;
+    jvm_leave_alone();
     agent.state_watcher = NULL; // the JVM may be past calling
     if (is_running()) stop_by_itself();
     pthread_mutex_unlock(&agent.mutex);
@@ -234,6 +235,13 @@ void agent_adopt_starting_vm(JavaVM *vm) {
 
 void agent_adopt_vm(JavaVM *vm) {
     jvm_adopt(vm);
+}
+
+void agent_meet_jvm(void) {
+    if (jvm_facts()) return;
+    pthread_mutex_lock(&agent.mutex);
+    if (!agent.is_exiting) jvm_activate(&(struct java_walker){0}, stop_at_exit);
+    pthread_mutex_unlock(&agent.mutex);
 }
 
 uint64_t agent_sample_count(void) {

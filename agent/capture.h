@@ -1,36 +1,80 @@
 // What every source of events shares: the rings, the walker, and the making of a record. Signal-safe.
 #pragma once
 
+#include "agent/hotspot/code_tables.h"
 #include "agent/recorder/rings.h"
 #include "agent/threads.h"
 
 enum { LARGEST_PAYLOAD = 6144 };
+
+enum category { CATEGORY_CPU, CATEGORY_ALLOC, CATEGORY_LOCK, CATEGORY_WALL, CATEGORY_SPAN, RATE_CATEGORIES };
 
 struct capture {
     struct rings rings;
     struct stack_walker walker; // changes only while the rings are closed
     struct code_tables code_tables;
     struct wakeup scout;
+    bool is_outside_window; // of the options begin and end
+    struct rate_limit {
+        int64_t gap,
+            next; // the mean time between events, or 0 for no limit; when the next is due at that rate
+    } limits[RATE_CATEGORIES];
     uint64_t samples, dropped, broken; // of this recording
 };
 
 extern struct capture capture;
 
+static inline size_t capture_largest_record(void) {
+    return sizeof(struct record) + sizeof(struct thread_name) + LONGEST_OWN_NAME + WORD +
+           stack_walker_capacity(&capture.walker) * sizeof(uint64_t) + LARGEST_PAYLOAD;
+}
+
 // Takes a ring for the calling thread. `thread` may be NULL.
 struct ring_slot capture_begin(struct thread *thread);
 
-// Fills in a record's head with the calling thread's name and tags, and no frames.
-// `signal` is NULL outside a handler.
+// False if the rate limit has no room for another event.
+bool capture_has_allowance(enum category category);
+
+// Counts samples for the status. Without a record they are dropped.
+void capture_count(const struct record *record, int64_t samples, enum reason broken);
+
+// Fills in a record's head with the name and the tags of the calling thread, or of the virtual thread that it
+// carries, and no frames. `signal` is NULL outside a handler.
 void capture_describe(struct record *record, enum record_kind kind, struct thread *thread,
                       const ucontext_t *signal);
+
+// The same for any thread, but without the kernel's name for it. False if that is the only one that it has.
+bool capture_identify(struct record *record, enum record_kind kind, struct thread *thread,
+                      const ucontext_t *signal);
+
+// Makes a record a virtual thread's. Under the fault guard.
+void capture_identify_virtual(struct record *record, struct virtual_thread thread);
 
 // Lengthens the kernel's name in a record, if more of it is known.
 void capture_complete_name(struct record *record, const struct thread *thread);
 
-// Adds the stack that a signal interrupted, or with NULL for `signal`, the one from `caller` on.
-// Returns why it is broken, if it is.
-enum reason capture_stack(struct record *record, struct thread *thread, const ucontext_t *signal,
-                          struct cpu_frame caller);
+// For a record that is to outlive its ring, before the frames are added.
+void capture_copy_name(struct record *record);
+
+// Adds the stack, and returns why it is broken, if it is.
+enum reason capture_stack(struct record *record, struct thread *thread, struct walk_start start);
+
+// Sets the record's size.
+void capture_seal(struct record *record, size_t payload_size);
 
 // Publishes the record, if there is one, and lets go of the ring.
 void capture_end(struct ring_slot slot, size_t payload_size);
+
+// Lets go of the ring, and publishes nothing.
+void capture_cancel(struct ring_slot slot);
+
+// The rest is not for signal handlers.
+
+// Publishes a copy of a sealed record. False if there is no room.
+bool capture_submit(const struct record *record);
+
+// Time that no signal saw has no stack, and no context that could be trusted. Within a visitor of the thread.
+void capture_unsampled(struct thread *thread, enum record_kind kind, int64_t samples, enum reason reason);
+
+// Copies the JVM's name for a class, and returns its size with the NUL.
+size_t capture_class_name(jvmtiEnv *jvmti, jclass of, char name[LONGEST_CLASS_NAME]);

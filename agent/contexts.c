@@ -1,6 +1,8 @@
 #include "agent/contexts.h"
 
+#include "agent/hotspot/java_threads.h"
 #include "agent/threads.h"
+#include "agent/virtual_tags.h"
 #include "base/id_map.h"
 #include "base/utf8.h"
 
@@ -186,6 +188,23 @@ const struct context *contexts_find(int64_t id, int64_t time) {
     return context;
 }
 
+struct context *contexts_hold(int64_t id) {
+    if (!id) return NULL;
+    contexts_lock();
+    struct context *context = find(&contexts.by_id, id);
+    if (context) context->holds++;
+    contexts_unlock();
+    return context;
+}
+
+void contexts_let_go(struct context *context) {
+    if (!context) return;
+    contexts_lock();
+    context->holds--;
+    context->last_sweep = contexts.sweep;
+    contexts_unlock();
+}
+
 void contexts_set_sweeper(struct wakeup *recorder) {
     // A sweep by a releasing thread must be over before the first record is written.
     if (recorder) pthread_mutex_lock(&sweep_mutex);
@@ -195,13 +214,17 @@ void contexts_set_sweeper(struct wakeup *recorder) {
     if (recorder) pthread_mutex_unlock(&sweep_mutex);
 }
 
-static void keep_if_set(struct thread *thread, void *argument UNUSED) {
-    int64_t id = LOAD_RELAXED(thread->tags.context_id);
+static void keep(const struct tag_slot *tags) {
+    int64_t id = LOAD_RELAXED(tags->context_id);
     if (!id) return;
     contexts_lock();
     struct context *context = find(&contexts.by_id, id);
     if (context) context->last_sweep = contexts.sweep;
     contexts_unlock();
+}
+
+static void keep_if_set(struct thread *thread, void *argument UNUSED) {
+    keep(&thread->tags);
 }
 
 void contexts_begin_sweep(void) {
@@ -210,15 +233,24 @@ void contexts_begin_sweep(void) {
     contexts.newly_idle = 0;
     bool has_idle = contexts.idle;
     contexts_unlock();
-    if (has_idle) threads_for_each(keep_if_set, NULL);
+    if (!has_idle) return;
+    threads_for_each(keep_if_set, NULL);
+    for (const struct virtual_tags *entry = LOAD_ACQUIRE(virtual_tag_table.newest); entry;
+         entry = entry->older)
+        keep(&entry->tags);
 }
 
-// Labels go in the order in which they were replaced, so the chain of older ones is only ever cut at its end.
+// An id's older labels are found through its newest, so those go last.
+static bool is_needed(const struct context *context) {
+    return context->last_sweep == contexts.sweep || context->holds ||
+           (context->older && find(&contexts.by_id, context->id) == context);
+}
+
 static void forget(struct context *context) {
     struct context *newer = find(&contexts.by_id, context->id);
     if (newer == context) id_map_remove(&contexts.by_id, context->id);
     for (; newer && newer != context; newer = newer->older)
-        if (newer->older == context) newer->older = NULL;
+        if (newer->older == context) newer->older = context->older;
     if (find(&contexts.by_hash, context->hash) == context) id_map_remove(&contexts.by_hash, context->hash);
     contexts.bytes -= sizeof *context + context->text_size;
 }
@@ -227,7 +259,7 @@ void contexts_end_sweep(void) {
     struct context *unused = NULL;
     contexts_lock();
     for (struct context **link = &contexts.idle, *context; (context = *link);) {
-        if (!context->references && context->last_sweep == contexts.sweep) {
+        if (!context->references && is_needed(context)) {
             link = &context->next_idle;
             continue;
         }
@@ -253,16 +285,19 @@ size_t contexts_memory(void) {
     return bytes;
 }
 
+// A JNI call may come from a virtual thread, whose carrier's slot is not its own.
 struct tag_slot *current_tag_slot(void) {
     struct thread *thread = thread_self();
-    return thread ? &thread->tags : NULL;
+    if (!thread) return NULL;
+    return UNLIKELY(is_in_continuation(thread->hints.java_thread)) ? java_threads_tags_in_continuation(thread)
+                                                                   : &thread->tags;
 }
 
 int64_t asprof_set_context_id(int64_t id) {
-    struct thread *thread = thread_self();
-    if (!thread) return 0;
-    int64_t before = thread->tags.context_id;
-    STORE_RELAXED(thread->tags.context_id, id);
+    struct tag_slot *tags = current_tag_slot();
+    if (!tags) return 0;
+    int64_t before = tags->context_id;
+    STORE_RELAXED(tags->context_id, id);
     return before;
 }
 
@@ -271,6 +306,6 @@ int64_t asprof_intern_span_name(const char *name) {
 }
 
 void asprof_set_span(uint64_t trace_hi, uint64_t trace_lo, uint64_t span_id, int64_t name) {
-    struct thread *thread = thread_self();
-    if (thread) tag_slot_set_span(&thread->tags, (struct span){trace_hi, trace_lo, span_id, name});
+    struct tag_slot *tags = current_tag_slot();
+    if (tags) tag_slot_set_span(tags, (struct span){trace_hi, trace_lo, span_id, name});
 }

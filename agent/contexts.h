@@ -18,7 +18,7 @@ struct context {
 
     int64_t since;         // from when a defined context has had these labels
     struct context *older; // the labels before that
-    uint64_t hash, references;
+    uint64_t hash, references, holds;
     bool is_idle;
     uint64_t last_sweep; // in which it may have been in use
     struct context *next_idle;
@@ -34,6 +34,11 @@ void contexts_set_sweeper(struct wakeup *recorder);
 
 // The labels that an id had at a time, or NULL. Valid until contexts_end_sweep.
 const struct context *contexts_find(int64_t id, int64_t time);
+
+// Keeps an id's present labels for a record that is not in a ring yet. The caller holds a ring. Both take
+// NULL for an id with no labels.
+struct context *contexts_hold(int64_t id);
+void contexts_let_go(struct context *context);
 
 // Between these two, the recorder waits for the rings' writers and drains the rings.
 void contexts_begin_sweep(void);

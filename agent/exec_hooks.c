@@ -1,6 +1,6 @@
 #include "agent/exec_hooks.h"
 
-#include "agent/sources/cpu.h"
+#include "agent/threads.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -10,14 +10,14 @@ static pid_t profiled_process;
 
 // A child has no timers or events. After vfork it shares our memory, and must leave it alone.
 static bool before_exec(void) {
-    bool is_profiled = getpid() == profiled_process && LOAD_ACQUIRE(cpu_source.active);
-    if (is_profiled) cpu_pause_for_exec();
+    bool is_profiled = getpid() == profiled_process && threads_are_watched();
+    if (is_profiled) threads_announce(THREAD_EXECS);
     return is_profiled;
 }
 
 static int after_exec(bool was_paused, int result) {
     int saved_errno = errno;
-    if (was_paused) cpu_resume_after_exec();
+    if (was_paused) threads_announce(THREAD_STAYS);
     errno = saved_errno;
     return result;
 }

@@ -9,6 +9,9 @@ enum frame_kind {
     FRAME_INTERPRETED, // a java_method's place in the code tables << 16 | a bci
     FRAME_COMPILED,    // a java_site's place in the code tables; it stands for the inlined frames too
     FRAME_REASON,      // an enum reason
+    FRAME_ADDRESS,     // the pc of a sample
+    FRAME_RECEIVER,    // the place of a java_method that has only a class: that of a dispatch stub's object
+    FRAME_COMPILING,   // the place of the java_method that a compiler is working on
     FRAME_KERNEL = 15, // a kernel address, whose top bits are all ones already
 };
 
@@ -39,9 +42,12 @@ static inline uint64_t frame_value(uint64_t frame) {
     X(BROKEN_VIRTUAL_THREAD, "[broken_virtual_thread]")                                                      \
     X(BROKEN_FAULTS_BLOCKED, "[broken_faults_blocked]")                                                      \
     X(BROKEN_TABLES_FULL, "[broken_tables_full]")                                                            \
+    X(BROKEN_BLOCKED_THREAD, "[broken_blocked_thread]")                                                      \
     X(UNSAMPLED_THREAD_START, "[unsampled_thread_start]")                                                    \
     X(UNSAMPLED_THREAD_END, "[unsampled_thread_end]")                                                        \
     X(UNSAMPLED_RECORDING_END, "[unsampled_recording_end]")                                                  \
+    X(UNSAMPLED_NO_SIGNAL, "[unsampled_no_signal]")                                                          \
+    X(WAITING_TO_START, "[waiting_to_start]")                                                                \
     X(NO_JAVA_FRAME, "[no_Java_frame]")
 
 #define REASON_CONSTANT(constant, name) constant,

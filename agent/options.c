@@ -8,12 +8,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum {
-    SHORTEST_INTERVAL = 50 * NS_PER_US,
-    DEEPEST_STACK = 1 << 16,
-    SMALLEST_MAX_SIZE = 256 << 10,
-    ALL_ROWS = INT32_MAX
-};
+enum { DEEPEST_STACK = 1 << 16, ALL_ROWS = INT32_MAX };
 
 struct option;
 
@@ -90,48 +85,111 @@ static int choice_of(const char *value, const char *const *choices) {
 
 #define CHOICE(value, ...) choice_of(value, (const char *const[]){__VA_ARGS__, NULL})
 
+// Any other name is a perf event's, which is looked up at the start.
 static bool read_event(struct options *options, const struct option *option, char *value) {
-    static const enum cpu_engine engines[] = {ENGINE_PERF, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER};
+    static const enum cpu_engine engines[] = {ENGINE_PERF, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER,
+                                              ENGINE_NONE};
     const char *event = option->argument && !value ? option->name : value;
-    int choice = CHOICE(event, "cpu", "cpu-clock", "ctimer", "itimer");
-    if (choice < 0) return false;
-    options->event = event;
-    options->engine = engines[choice];
+    int addition = CHOICE(event, "alloc", "lock"),
+        choice = CHOICE(event, "cpu", "cpu-clock", "ctimer", "itimer", "wall");
+    options->is_alloc_event |= addition == 0;
+    options->is_lock_event |= addition == 1;
+    if (addition >= 0) return true;
+    bool is_java_method = event && strchr(event, '.') && !strpbrk(event, ":/");
+    if (!event || !*event || is_java_method || CHOICE(event, "nativemem", "nativelock") >= 0) return false;
+    options->event =
+        choice < 0 ? event : (const char *const[]){"cpu", "cpu-clock", "ctimer", "itimer", "wall"}[choice];
+    options->engine = choice < 0 ? ENGINE_COUNTER : engines[choice];
+    options->event_count++;
     return true;
 }
 
 static bool read_interval(struct options *options, const struct option *option, char *value) {
-    return read_quantity(options, option, value) && options->interval >= SHORTEST_INTERVAL &&
-           options->interval <= 3600 * NS_PER_SECOND;
+    options->interval_text = value;
+    return read_quantity(options, option, value) && options->interval > 0;
+}
+
+static bool read_source(struct options *options, const struct option *option, char *value) {
+    MEMBER(int64_t) = BARE;
+    if (value && !read_quantity(options, option, value)) return false;
+    if (option->member == offsetof(struct options, wall_interval) && !options->wall_interval)
+        options->wall_interval = BARE;
+    return true;
+}
+
+// Calls `read` for each piece between the separators, and leaves the text as it was.
+static bool read_list(struct options *options, char *value, char separator,
+                      bool (*read)(struct options *, char *)) {
+    for (char *piece = value, *end; piece; piece = end ? end + 1 : NULL) {
+        if ((end = strchr(piece, separator))) *end = '\0';
+        bool is_valid = read(options, piece);
+        if (end) *end = separator;
+        if (!is_valid) return false;
+    }
+    return value;
 }
 
 // Reads "N" or "N/M", and leaves `second` alone without an M.
-static bool read_pair(char *value, int64_t *first, int64_t *second) {
-    char *slash = value ? strchr(value, '/') : NULL;
-    if (slash) *slash = '\0';
+static bool read_pair(char *value, char separator, int64_t *first, int64_t *second) {
+    char *middle = value ? strchr(value, separator) : NULL;
+    if (middle) *middle = '\0';
     bool valid = value && quantity_parse(value, QUANTITY_COUNT, first) &&
-                 (!slash || quantity_parse(slash + 1, QUANTITY_COUNT, second));
-    if (slash) *slash = '/';
+                 (!middle || quantity_parse(middle + 1, QUANTITY_COUNT, second));
+    if (middle) *middle = separator;
     return valid;
 }
 
 static bool read_depth(struct options *options, const struct option *option UNUSED, char *value) {
     options->kept_depth = -1;
-    if (!read_pair(value, &options->stack_depth, &options->kept_depth)) return false;
+    if (!read_pair(value, '/', &options->stack_depth, &options->kept_depth)) return false;
     if (options->kept_depth < 0) options->kept_depth = options->stack_depth;
     return options->kept_depth > 0 && options->kept_depth <= options->stack_depth &&
            options->stack_depth <= DEEPEST_STACK;
 }
 
-static bool read_signal(struct options *options, const struct option *option UNUSED, char *value) {
+static bool is_usable_signal(int64_t number) {
     // The JVM or the C library depend on the others, or they cannot be caught.
     static const int usable[] = {SIGUSR1, SIGALRM,  SIGSTKFLT, SIGURG, SIGVTALRM,
                                  SIGPROF, SIGWINCH, SIGIO,     SIGPWR};
-    int64_t wall_signal;
-    if (!read_pair(value, &options->signal, &wall_signal)) return false;
     for (size_t i = 0; i < COUNT_OF(usable); i++)
-        if (options->signal == usable[i]) return true;
-    return options->signal >= SIGRTMIN && options->signal <= SIGRTMAX;
+        if (number == usable[i]) return true;
+    return number >= SIGRTMIN && number <= SIGRTMAX;
+}
+
+static bool read_signal(struct options *options, const struct option *option UNUSED, char *value) {
+    return read_pair(value, '/', &options->signal, &options->wall_signal) &&
+           is_usable_signal(options->signal) &&
+           (!options->wall_signal || is_usable_signal(options->wall_signal));
+}
+
+static bool read_tid_range(struct options *options, char *text) {
+    int64_t first, last = NOT_GIVEN;
+    if (options->tid_range_count == MOST_TID_RANGES || !read_pair(text, '-', &first, &last)) return false;
+    options->tid_ranges[options->tid_range_count].first = first;
+    options->tid_ranges[options->tid_range_count++].last = MAX(first, last);
+    return last == NOT_GIVEN || last >= first;
+}
+
+static bool read_filter(struct options *options, const struct option *option UNUSED, char *value) {
+    options->filter = true;
+    return !value || !*value || read_list(options, value, ';', read_tid_range);
+}
+
+// The last three have no source yet, and so no events to limit.
+static bool read_rate(struct options *options, char *text) {
+    char *colon = strchr(text, ':');
+    if (!colon) return false;
+    *colon = '\0';
+    int category = CHOICE(text, "cpu", "alloc", "lock", "wall", "span", "nativemem", "nativelock", "trace");
+    *colon = ':';
+    int64_t rate;
+    if (category < 0 || !quantity_parse(colon + 1, QUANTITY_COUNT, &rate) || !rate) return false;
+    if (category < RATE_CATEGORIES) options->rates[category] = rate;
+    return true;
+}
+
+static bool read_rates(struct options *options, const struct option *option UNUSED, char *value) {
+    return read_list(options, value, ';', read_rate);
 }
 
 static bool read_cstack(struct options *options, const struct option *option UNUSED, char *value) {
@@ -145,9 +203,16 @@ static bool read_cstack(struct options *options, const struct option *option UNU
     return true;
 }
 
+static bool read_feature(struct options *options, char *name) {
+    static const unsigned notes_of[] = {0, NOTE_RECEIVER, NOTE_COMPILER_TASK, NOTE_ADDRESS};
+    int choice = CHOICE(name, "mixed", "vtable", "comptask", "pcaddr");
+    if (choice == 0) options->native_frames = NATIVE_BY_DWARF_WITH_BASE;
+    if (choice > 0) options->features |= notes_of[choice];
+    return choice >= 0;
+}
+
 static bool read_features(struct options *options, const struct option *option UNUSED, char *value) {
-    options->native_frames = NATIVE_BY_DWARF_WITH_BASE;
-    return CHOICE(value, "mixed") == 0;
+    return read_list(options, value, '+', read_feature);
 }
 
 static bool read_clock(struct options *options UNUSED, const struct option *option UNUSED, char *value) {
@@ -230,13 +295,22 @@ static const struct option known_options[] = {
     CONSTANT("list", action, ACTION_LIST),
     CONSTANT("version", action, ACTION_VERSION),
 
-    SPECIAL("event", read_event, "cpu, ctimer or itimer; Contrail has no other events yet"),
+    SPECIAL("event", read_event, "cpu, ctimer, itimer, wall, alloc, lock or a perf event; Contrail has no Java methods or native memory yet"),
     {"cpu", read_event, 0, true, "no value"},
     {"interval", read_interval, AT(interval), QUANTITY_INTERVAL,
-     "a whole number with ns, us, ms or s, from 50us to 3600s, such as 10ms"},
+     "a whole number above 0, with ns, us, ms or s for a time, such as 10ms"},
+    {"wall", read_source, AT(wall_interval), QUANTITY_INTERVAL, "an interval such as 50ms, or no value"},
+    {"alloc", read_source, AT(alloc_interval), QUANTITY_BYTES, "a size such as 512k, or no value"},
+    {"lock", read_source, AT(lock_threshold), QUANTITY_INTERVAL, "a time such as 10us, or no value"},
+    FLAG(live), FLAG(all), FLAG(nobatch), FLAG(ttsp), FLAG(nostop),
+    SPECIAL("filter", read_filter, "up to 64 thread ids or ranges, such as 120-127;132, or no value"),
+    {"threadfilter", read_pattern, AT(thread_filter), 0, "a thread's name, in which * is any text, up to 64 times"},
+    {"begin", read_text, AT(begin), 0, "the name of a native function"},
+    {"end", read_text, AT(end), 0, "the name of a native function"},
+    SPECIAL("ratelimit", read_rates, "events a second for cpu, wall, alloc, lock or span, such as alloc:100;lock:50"),
     SPECIAL("jstackdepth", read_depth, "N or N/M, with M up to N and N from 1 to 65536"),
     SPECIAL("cstack", read_cstack, "dwarf, vm, vmx, fp or no"),
-    SPECIAL("features", read_features, "mixed; Contrail has no other features yet"),
+    SPECIAL("features", read_features, "any of mixed, vtable, comptask and pcaddr, joined by +"),
     SPECIAL("signal", read_signal, "the number of a signal that the JVM leaves free: 10, 14, 16, 23, 26 to 30, or a real-time one"),
     SPECIAL("clock", read_clock, "monotonic; Contrail has no other clock"),
     SPECIAL("mcache", read_method_cache, "a number, or no value"),
@@ -272,12 +346,10 @@ static const struct option known_options[] = {
     SPECIAL("loglevel", read_log_level, "debug, info, warn, error or none"),
     FLAG(quiet),
 
-    NOT_YET("alloc"), NOT_YET("live"), NOT_YET("tlab"), NOT_YET("lock"), NOT_YET("nativelock"), NOT_YET("wall"),
-    NOT_YET("nobatch"), NOT_YET("nativemem"), NOT_YET("nofree"), NOT_YET("trace"), NOT_YET("proc"), NOT_YET("all"),
-    NOT_YET("jfrsync"), NOT_YET("ratelimit"), NOT_YET("sched"), NOT_YET("record-cpu"), NOT_YET("filter"),
-    NOT_YET("alluser"), NOT_YET("target-cpu"), NOT_YET("fdtransfer"), NOT_YET("begin"), NOT_YET("end"),
-    NOT_YET("ttsp"), NOT_YET("nostop"), NOT_YET("threadfilter"), NOT_YET("collector"), NOT_YET("pyroscope"),
-    NOT_YET("service"), NOT_YET("upload"), NOT_YET("spool"),
+    NOT_YET("tlab"), NOT_YET("nativelock"), NOT_YET("nativemem"), NOT_YET("nofree"), NOT_YET("trace"), NOT_YET("proc"),
+    NOT_YET("jfrsync"), NOT_YET("sched"), NOT_YET("record-cpu"), NOT_YET("alluser"), NOT_YET("target-cpu"),
+    NOT_YET("fdtransfer"), NOT_YET("collector"), NOT_YET("pyroscope"), NOT_YET("service"), NOT_YET("upload"),
+    NOT_YET("spool"),
 };
 // clang-format on
 
@@ -303,66 +375,20 @@ static int read_item(struct options *options, char *name, struct error *error) {
     }
     if (!option->read)
         return fail(error, ENOTSUP,
-                    "Contrail does not have the option %s yet. Remove it; CPU sampling works without it",
+                    "Contrail does not have the option %s yet. Remove it; the rest works without it",
                     option->name);
-    const char *earlier_event = options->event;
     if (!option->read(options, option, value))
         return fail(error, EINVAL, "Invalid %s%s%.200s: %s takes %s", name, value ? "=" : "",
                     value ? value : "", option->name, option->accepts);
-    return option->read == read_event && earlier_event ? fail(error, EINVAL, "Duplicate event argument") : 0;
-}
-
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot + 1, extension) == 0;
-}
-
-static int choose_format(struct options *options, struct error *error) {
-    if (options->format || !options->file) return 0;
-    if (has_extension(options->file, "svg"))
-        return fail(error, EINVAL, "Invalid file=%s: there is no SVG output. Use .html", options->file);
-    if (has_extension(options->file, "jfr")) {
-        options->format = OUTPUT_JFR;
-    } else if (has_extension(options->file, "html")) {
-        options->format = OUTPUT_FLAMEGRAPH;
-    } else if (has_extension(options->file, "collapsed") || has_extension(options->file, "folded")) {
-        options->format = OUTPUT_COLLAPSED;
-    } else {
-        options->format = OUTPUT_TEXT;
-        options->traces = 100;
-        options->flat = 200;
-    }
-    return 0;
-}
-
-static int check_start(struct options *options, struct error *error) {
-    if (options->format == OUTPUT_JFR && !options->file)
-        return fail(error, EINVAL, "Flight Recorder output file is not specified");
-    if (options->loop.is_set && !options->file)
-        return fail(error, EINVAL, "loop needs a file to write, such as file=profile-%%t.jfr");
-    if (options->labels_file && (options->max_age || options->max_size))
-        return fail(error, EINVAL,
-                    "labels would grow without limit beside maxage or maxsize. Leave it out, and "
-                    "make the file afterwards with jfrconv -o labels");
-    if (options->max_size && options->max_size < SMALLEST_MAX_SIZE)
-        return fail(error, EINVAL, "Invalid maxsize=%d: maxsize takes a size of at least 256k",
-                    (int)options->max_size);
-    if (options->loop.is_set && !options->loop.is_time_of_day && options->loop.ns < 10 * NS_PER_MS)
-        return fail(error, EINVAL, "Invalid loop: it takes a duration of at least 10ms");
-    if (options->engine == ENGINE_ITIMER && options->signal != SIGPROF)
-        return fail(error, EINVAL, "Invalid signal=%d: itimer can only use SIGPROF. Use event=ctimer",
-                    (int)options->signal);
-    if (!options->event) {
-        options->event = "cpu";
-        options->engine = ENGINE_PERF;
-    }
-    return 0;
+    return options->event_count > 1 ? fail(error, EINVAL, "Duplicate event argument") : 0;
 }
 
 int options_parse(struct options *options, const char *command, struct error *error) {
     *options = (struct options){
         .text = strdup(command ? command : ""),
-        .interval = 10 * NS_PER_MS,
+        .interval = NOT_GIVEN,
+        .alloc_interval = NOT_GIVEN,
+        .lock_threshold = NOT_GIVEN,
         .signal = SIGPROF,
         .stack_depth = 2048,
         .kept_depth = 2048,
@@ -379,10 +405,7 @@ int options_parse(struct options *options, const char *command, struct error *er
         int item_result = read_item(options, item, result ? &later_error : error);
         if (!result) result = item_result;
     }
-    if (!result) result = choose_format(options, error);
-    if (!options->action && options->format) options->action = ACTION_DUMP;
-    bool starts = options->action == ACTION_START || options->action == ACTION_RESUME;
-    return result || !starts ? result : check_start(options, error);
+    return result ? result : options_settle(options, error);
 }
 
 void options_free(struct options *options) {

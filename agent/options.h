@@ -1,6 +1,7 @@
 // A command: name[=value] items joined by commas, in async-profiler's grammar. docs/options.md lists them.
 #pragma once
 
+#include "agent/capture.h"
 #include "agent/log.h"
 #include "agent/quantity.h"
 #include "agent/stack_walk.h"
@@ -28,14 +29,14 @@ enum output_format {
     OUTPUT_OTLP
 };
 
-enum cpu_engine { ENGINE_NONE, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER };
+enum cpu_engine { ENGINE_NONE, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER, ENGINE_COUNTER };
 
 enum thread_label { THREAD_LABEL_NONE, THREAD_LABEL_NAME, THREAD_LABEL_POOL };
 
 // The bits of `jfropts`.
 enum { OMIT_SYSTEM_INFO = 1, OMIT_LIBRARIES = 4, OMIT_CPU_LOAD = 8 };
 
-enum { MOST_PATTERNS = 64 };
+enum { MOST_PATTERNS = 64, MOST_TID_RANGES = 64, NOT_GIVEN = -1 };
 
 struct patterns {
     const char *list[MOST_PATTERNS];
@@ -47,8 +48,28 @@ struct options {
     enum action action;
 
     enum cpu_engine engine;
-    const char *event;
+    const char *event; // the one that `interval` is for, or NULL
+    int event_count;
+    const char *interval_text;
     int64_t interval, signal;
+
+    int64_t wall_interval, wall_signal; // the first is 0 with no wall clock
+    bool nobatch, filter;
+    struct {
+        int64_t first, last;
+    } tid_ranges[MOST_TID_RANGES];
+    size_t tid_range_count;
+    struct patterns thread_filter;
+
+    int64_t alloc_interval, lock_threshold; // NOT_GIVEN if that source is off
+    bool live, all;
+    bool is_alloc_event, is_lock_event; // named by `event`, so that `interval` may be theirs
+
+    const char *begin, *end;
+    bool ttsp, nostop;
+    int64_t rates[RATE_CATEGORIES]; // events a second, or 0
+
+    unsigned features;
     int64_t stack_depth, kept_depth; // a stack deeper than the first keeps as many frames as the second
     enum native_frames native_frames;
     const char *cstack;
@@ -79,3 +100,14 @@ struct options {
 // Call options_free whatever the result.
 int options_parse(struct options *options, const char *command, struct error *error);
 void options_free(struct options *options);
+
+// Of a start: how many of CPU or a counter, wall clock, allocation and locks.
+int options_count_sources(const struct options *options);
+
+bool options_format_holds_one_profile(const struct options *options);
+
+// The rest is private to the options' two files.
+enum { BARE = -2 }; // a source that is named without a value
+
+// Fills in the defaults that depend on other options, and refuses conflicts.
+int options_settle(struct options *options, struct error *error);

@@ -31,5 +31,6 @@ void own_thread_introduce(const char *name, int sampling_signal) {
     sigemptyset(&sampling);
     sigaddset(&sampling, sampling_signal);
     pthread_sigmask(SIG_UNBLOCK, &sampling, NULL);
-    thread_self();
+    struct thread *self = thread_self();
+    if (self) STORE_RELAXED(self->is_agents, true);
 }

@@ -2,7 +2,7 @@
 
 #include "agent/hotspot/jvm.h"
 #include "agent/own_thread.h"
-#include "agent/sources/cpu.h"
+#include "agent/sources/source.h"
 
 enum { ROUND_NS = 100 * NS_PER_MS, SHORTEST_ROUND_NS = 5 * NS_PER_MS };
 
@@ -19,7 +19,7 @@ static int64_t do_round(int64_t now, int64_t *last_thorough) {
     threads_scan(thorough);
     jvm_maintain();
     if (thorough) {
-        cpu_maintain();
+        sources_maintain();
         *last_thorough = now;
     }
     int64_t wanted = scout.errand(monotonic_ns());

@@ -4,8 +4,10 @@
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/grace.h"
 #include "agent/recorder/recorder.h"
+#include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -26,6 +28,11 @@ void session_look_around(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_hooks);
     libraries_refresh(&libraries);
+}
+
+uintptr_t session_find_symbol(const char *name) {
+    uintptr_t exported = (uintptr_t)dlsym(RTLD_DEFAULT, name);
+    return exported ? exported : libraries_find_function(&libraries, name);
 }
 
 int session_prepare(struct session *session, struct options *options, struct error *error) {
@@ -50,6 +57,7 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
     jvm_activate(&walker->java, at_exit);
     walker->java.tables = &capture.code_tables;
     walker->native_frames = options->native_frames;
+    walker->features = options->features;
     walker->most_java_frames = (int)options->stack_depth;
     walker->most_other_frames = (int)MAX(options->stack_depth, FEWEST_OTHER_FRAMES);
     if (!walker->java.layout || code_tables_open(&capture.code_tables) == 0) return 0;
@@ -66,20 +74,21 @@ static int end_recording(struct session *session, struct error *error) {
 }
 
 int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error) {
-    const struct options *options = session->options;
+    struct options *options = session->options;
     if (options->action != ACTION_RESUME) capture.samples = capture.dropped = capture.broken = 0;
-    session->engine = cpu_choose_engine(options);
+    session->engine = options->engine = cpu_choose_engine(options);
 
     int result = set_up_walker(options, callbacks->at_exit, error);
+    if (!result && options->engine == ENGINE_COUNTER) result = counter_choose(options, error);
     // Not before: a call into a JVM that is ending never returns, and the hook would wait for it.
     static bool has_exit_hook;
     if (!has_exit_hook) has_exit_hook = atexit(callbacks->at_exit) == 0;
     session->started = monotonic_ns();
     session->deadline = moment_deadline(options->timeout, session->started);
-    if (!result) result = recorder_start(cpu_engine_name(session->engine), error);
+    if (!result) result = recorder_start(cpu_engine_name(session->engine), sources_hand_over, error);
     if (!result && (result = scout_start(&libraries, (int)options->signal, callbacks->errand)))
         fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
-    if (!result) result = cpu_start(options, session->engine, error);
+    if (!result) result = sources_start(options, error);
     if (result) {
         scout_pause();
         end_recording(session, &(struct error){0});
@@ -91,6 +100,6 @@ int session_launch(struct session *session, const struct session_callbacks *call
 
 int session_stop(struct session *session, struct error *error) {
     scout_pause();
-    cpu_stop();
+    sources_stop();
     return end_recording(session, error);
 }

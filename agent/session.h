@@ -26,6 +26,9 @@ int session_launch(struct session *session, const struct session_callbacks *call
 
 int session_stop(struct session *session, struct error *error);
 
+// The address of a function or an exported variable of this process, or 0.
+uintptr_t session_find_symbol(const char *name);
+
 // Reads the process's libraries. Call it before taking the mutex: a library's constructor may want that while
 // it holds the loader's lock.
 void session_look_around(void);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/hotspot/java_walk.h"
+#include "agent/hotspot/notes.h"
 #include "native/libraries.h"
 
 enum native_frames {
@@ -17,6 +18,7 @@ struct stack_walker {
     struct java_walker java; // its layout is NULL in a process with no JVM
     enum native_frames native_frames;
     int most_java_frames, most_other_frames;
+    unsigned features; // which notes to add
 };
 
 // What a walk learns about its thread, and the next walk uses.
@@ -32,9 +34,20 @@ struct walked_stack {
 };
 
 static inline uint32_t stack_walker_capacity(const struct stack_walker *walker) {
-    return walker->most_java_frames + walker->most_other_frames + 2 * SPARE_FRAMES;
+    return walker->most_java_frames + walker->most_other_frames + 2 * SPARE_FRAMES + MOST_NOTES;
 }
 
-// Starts at the frame that a signal interrupted, or with NULL for `signal`, at `caller`.
+// With neither a signal nor a frame, a walk starts at the thread's last Java frame.
+struct walk_start {
+    const ucontext_t *signal;
+    struct cpu_frame frame;
+    bool is_from_outside, is_virtual; // as in a walk
+    int memory_file;                  // as in a memory_view
+};
+
 struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hints *hints,
-                               const ucontext_t *signal, struct cpu_frame caller, uint64_t *frames);
+                               const struct walk_start *start, uint64_t *frames);
+
+// The stack of a virtual thread that is on no carrier. Under the fault guard.
+struct walked_stack stack_walk_unmounted(const struct stack_walker *walker, struct virtual_thread thread,
+                                         uint64_t *frames);

@@ -27,9 +27,29 @@ static enum unwind_result step_by_frame_pointer(struct walk *walk) {
     return UNWOUND_TO_CALLER;
 }
 
+// The kernel does not tell a blocked thread's fp. Between a function's locals and its return address lie only
+// the few registers that it has saved, so the first return address there marks the place.
+static uintptr_t find_frame_pointer(const struct stack_walker *walker, struct walk *walk,
+                                    const struct library *library, uintptr_t pc) {
+    enum { MOST_WORDS_BETWEEN = 12 };
+    const struct unwind_row *row = unwind_table_find(&library->unwind, pc - library->bias);
+    if (!row || row->rule != UNWIND_FP) return 0;
+    while (!row->starts_function && row > library->unwind.rows) row--;
+    intptr_t locals = size_of_locals(&walk->memory, library->bias + row->address);
+    for (int i = 0; locals >= 0 && i <= MOST_WORDS_BETWEEN; i++) {
+        uintptr_t fp = walk->frame.sp + locals + i * WORD;
+        if (fp % (2 * WORD) == 0 && is_known_return(walker, walk, memory_word(&walk->memory, fp + WORD)))
+            return fp;
+    }
+    return 0;
+}
+
 static enum unwind_result step(const struct stack_walker *walker, struct walk *walk,
                                const struct library *library, uintptr_t pc) {
-    if (walker->native_frames == NATIVE_BY_FRAME_POINTER) return step_by_frame_pointer(walk);
+    if (walk->is_from_outside && !walk->frame.fp)
+        walk->frame.fp = find_frame_pointer(walker, walk, library, pc);
+    if (walker->native_frames == NATIVE_BY_FRAME_POINTER && !walk->is_from_outside)
+        return step_by_frame_pointer(walk);
     enum unwind_result result = unwind_step(library, &walk->memory, pc, &walk->frame);
     if (result != UNWIND_LACKS_INFO || !walk->interrupted) return result;
     // Hand-written leaf functions and some linkers' PLTs have no information, and no frame either.
@@ -105,24 +125,46 @@ static void walk_all(const struct stack_walker *walker, struct walk *walk, struc
     walk->truncated = true;
 }
 
+static struct walk begin(const struct stack_walker *walker, uint64_t *frames) {
+    return (struct walk){
+        .next = frames, .java_left = walker->most_java_frames, .others_left = walker->most_other_frames};
+}
+
+static struct walked_stack end(struct walk *walk, const uint64_t *frames, enum reason if_empty) {
+    if (walk->next == frames) walk_add_reason(walk, if_empty);
+    return (struct walked_stack){(uint32_t)(walk->next - frames), walk->truncated, walk->broken};
+}
+
 struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hints *hints,
-                               const ucontext_t *signal, struct cpu_frame caller, uint64_t *frames) {
-    struct walk walk = {
-        .frame = signal ? interrupted_frame(signal) : caller,
-        .registers = signal,
-        .interrupted = signal != NULL,
-        .memory.guarded = fault_guard_covers(signal),
-        .next = frames,
-        .java_left = walker->most_java_frames,
-        .others_left = walker->most_other_frames,
-    };
+                               const struct walk_start *start, uint64_t *frames) {
+    const ucontext_t *signal = start->signal;
+    struct walk walk = begin(walker, frames);
+    walk.frame = signal ? interrupted_frame(signal) : start->frame;
+    walk.registers = signal;
+    walk.interrupted = signal || (start->is_from_outside && walk.frame.sp);
+    walk.memory = (struct memory_view){.guarded = fault_guard_covers(signal), .file = start->memory_file};
+    walk.is_from_outside = start->is_from_outside;
+    walk.is_virtual = start->is_virtual;
+    walk.hides_stubs = !walk.frame.sp;
     if (walker->java.layout && walk.memory.guarded)
         java_walk_begin(&walker->java, &walk, LOAD_RELAXED(hints->java_thread));
+    walk.is_virtual &= walk.java_thread != 0;
+    if (!walk.frame.sp && !java_walk_resume_at_anchor(&walker->java, &walk))
+        return end(&walk, frames, start->is_from_outside ? BROKEN_BLOCKED_THREAD : NO_JAVA_FRAME);
+
+    if (UNLIKELY(walker->features && signal)) notes_add_on_top(&walker->java, walker->features, &walk);
     walk_all(walker, &walk, hints);
-    if (walker->native_frames == NATIVE_HIDDEN && !walk.saw_java && !walk.java_thread) {
-        frames[0] = make_frame(FRAME_REASON, NO_JAVA_FRAME);
-        return (struct walked_stack){.count = 1};
-    }
-    if (walk.next == frames) walk_add_reason(&walk, NO_JAVA_FRAME);
-    return (struct walked_stack){(uint32_t)(walk.next - frames), walk.truncated, walk.broken};
+    if (walker->native_frames == NATIVE_HIDDEN && !walk.saw_java && !walk.java_thread)
+        walk = begin(walker, frames);
+    if (UNLIKELY(walker->features & NOTE_COMPILER_TASK && signal))
+        notes_add_compiler_task(&walker->java, &walk, signal);
+    return end(&walk, frames, NO_JAVA_FRAME);
+}
+
+struct walked_stack stack_walk_unmounted(const struct stack_walker *walker, struct virtual_thread thread,
+                                         uint64_t *frames) {
+    struct walk walk = begin(walker, frames);
+    walk.memory.guarded = true;
+    java_walk_frozen(&walker->java, &walk, thread);
+    return end(&walk, frames, WAITING_TO_START);
 }

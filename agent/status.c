@@ -4,6 +4,7 @@
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/cpu.h"
+#include "native/perf_events.h"
 
 #include <inttypes.h>
 
@@ -22,9 +23,14 @@ static void put_status(const struct session *session, struct buffer *out) {
         return;
     }
     buffer_printf(out, "Profiling is running for %" PRId64 " seconds\n", status_seconds(session));
+    const struct options *options = session->options;
     buffer_printf(out, "Engine: %s", cpu_engine_name(session->engine));
     if (cpu_fallback_count())
         buffer_printf(out, ", and CPU timers for %" PRIu64 " threads", cpu_fallback_count());
+    buffer_printf(out, "\nSources:%s%s%s%s%s%s", options->engine ? " " : "",
+                  options->engine ? options->event : "", options->wall_interval ? " wall" : "",
+                  options->alloc_interval != NOT_GIVEN ? " alloc" : "", options->live ? " live" : "",
+                  options->lock_threshold != NOT_GIVEN ? " lock" : "");
     buffer_printf(
         out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
         LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));
@@ -56,8 +62,12 @@ static void put_metrics(const struct session *session, struct buffer *out) {
 }
 
 static void put_events(struct buffer *out) {
-    buffer_put_text(out, "Basic events:\n  cpu\n  itimer\n  ctimer\nJava method calls:\nPerf events:\n");
+    buffer_put_text(out, "Basic events:\n  cpu\n");
+    if (jvm_version() >= 11) buffer_put_text(out, "  alloc\n");
+    if (jvm_version()) buffer_put_text(out, "  lock\n");
+    buffer_put_text(out, "  wall\n  itimer\n  ctimer\nJava method calls:\nPerf events:\n");
     if (cpu_probe_perf() == 0) buffer_put_text(out, "  cpu-clock\n");
+    perf_events_list(out);
 }
 
 void status_describe(const struct session *session, enum action action, struct buffer *out) {

@@ -18,7 +18,7 @@ struct tag_slot {
     uint64_t shown; // index into `spans`
 };
 
-// The calling OS thread's slot, or NULL when memory runs out. It passes to another thread when this one ends.
+// The calling thread's slot, or NULL when memory runs out. It passes to another thread when this one ends.
 struct tag_slot *current_tag_slot(void);
 
 static inline struct span tag_slot_span(const struct tag_slot *slot) {

@@ -135,10 +135,12 @@ void threads_unwatch(void) {
 
 void threads_for_each(thread_visitor *visit, void *argument) {
     if (registry.is_abandoned) return;
-    pthread_mutex_lock(&registry.mutex);
-    for (struct thread *thread = newest_thread_record; thread; thread = thread->older)
+    for (struct thread *thread = LOAD_ACQUIRE(newest_thread_record); thread; thread = thread->older) {
+        if (!LOAD_RELAXED(thread->tid)) continue;
+        pthread_mutex_lock(&registry.mutex);
         if (thread->tid && !thread->has_ended) visit(thread, argument);
-    pthread_mutex_unlock(&registry.mutex);
+        pthread_mutex_unlock(&registry.mutex);
+    }
 }
 
 void threads_visit(pid_t tid, thread_visitor *visit, void *argument) {
@@ -148,6 +150,18 @@ void threads_visit(pid_t tid, thread_visitor *visit, void *argument) {
     if (!thread && task_exists(tid)) thread = add_record(tid, false);
     if (thread && !thread->has_ended) visit(thread, argument);
     pthread_mutex_unlock(&registry.mutex);
+}
+
+static void tell_of(struct thread *thread, void *event) {
+    tell(thread, *(const enum thread_event *)event);
+}
+
+void threads_announce(enum thread_event event) {
+    threads_visit(current_tid(), tell_of, &event);
+}
+
+bool threads_are_watched(void) {
+    return LOAD_RELAXED(registry.watcher);
 }
 
 void thread_set_name(struct thread *thread, struct thread_name *name) {

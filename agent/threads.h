@@ -6,7 +6,7 @@
 #pragma once
 
 #include "agent/recorder/record.h"
-#include "agent/sources/cpu_sampler.h"
+#include "agent/sources/samplers.h"
 #include "agent/stack_walk.h"
 #include "asprof.h"
 
@@ -17,13 +17,19 @@ struct thread {
     uint8_t ring;
     char whole_name[VM_THREAD_NAME_SIZE]; // of one of the JVM's own threads
     uint8_t whole_name_tries;
-    bool is_bound; // `this_thread` points here
+    bool is_bound;         // `this_thread` points here
+    bool is_agents;        // one of Contrail's own
+    int64_t waiting_since; // for a monitor
 
     // Written under the registry's mutex, and read by the thread's signal handler.
     pid_t tid; // 0 while the record is free
     struct thread_name *name;
     struct walk_hints hints;
     struct cpu_sampler cpu;
+    struct wall_sampler wall;
+    struct perf_clock counter, window_edges[2];
+    int64_t
+        older_alloc_interval; // from which its next allocation sample was drawn, or 0 for the one in force
 
     // Under the registry's mutex.
     bool has_ended; // it said so itself, but the kernel may still list it
@@ -63,6 +69,9 @@ enum thread_event {
     THREAD_ENDING,    // on the thread itself
     THREAD_VANISHED,  // it has ended unannounced
     THREAD_UNWATCHED, // the watch ends
+    // An exec keeps a pending signal and resets its handler, which would kill the new program.
+    THREAD_EXECS,
+    THREAD_STAYS, // its exec has failed
 };
 
 // Runs under the registry's mutex.
@@ -71,11 +80,15 @@ typedef void thread_watcher(struct thread *thread, enum thread_event event);
 void threads_watch(thread_watcher *watcher);
 void threads_unwatch(void);
 
+// Tells the watcher, if there is one, of the calling thread.
+void threads_announce(enum thread_event event);
+bool threads_are_watched(void);
+
 // Finds the threads that started or ended unannounced. Unless `thorough`, only if their number has changed.
 void threads_scan(bool thorough);
 
 // Visitors run under the registry's mutex, which a thread that the JVM starts during a pause needs. So they
-// must not call the JVM.
+// must not call the JVM. The mutex is let go between threads.
 typedef void thread_visitor(struct thread *thread, void *argument);
 
 void threads_for_each(thread_visitor *visit, void *argument);

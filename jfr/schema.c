@@ -7,7 +7,7 @@
 
 enum field_form { PLAIN, POOLED, ARRAY };
 
-enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, ELAPSED_TICKS, BYTES, ADDRESS, UNSIGNED, FRACTION };
+enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, NANOS, ELAPSED_TICKS, BYTES, ADDRESS, UNSIGNED, FRACTION };
 
 static const struct {
     enum jfr_type annotation;
@@ -17,6 +17,7 @@ static const struct {
     [MILLIS] = {JFR_TIMESPAN, "MILLISECONDS"}, [BYTES] = {JFR_DATA_AMOUNT, "BYTES"},
     [ADDRESS] = {JFR_MEMORY_ADDRESS, NULL},    [UNSIGNED] = {JFR_UNSIGNED, NULL},
     [FRACTION] = {JFR_PERCENTAGE, NULL},       [ELAPSED_TICKS] = {JFR_TIMESPAN, "TICKS"},
+    [NANOS] = {JFR_TIMESPAN, "NANOSECONDS"},
 };
 
 struct field {
@@ -49,6 +50,8 @@ struct type {
 #define MEASURE(name, label, unit) {name, JFR_LONG, PLAIN, label, unit}
 #define SHARE(name, label) {name, JFR_FLOAT, PLAIN, label, FRACTION}
 #define STACK KEY(JFR_STACK_TRACE, "stackTrace", "Stack Trace")
+#define DURATION MEASURE("duration", "Duration", ELAPSED_TICKS)
+#define THREAD KEY(JFR_THREAD, "eventThread", "Event Thread")
 #define CONTEXT_FIELDS \
     FIELD(JFR_INT, "extSize", "Extension Size"), FIELD(JFR_INT, "extKind", "Extension Kind"), \
     FIELD(JFR_LONG, "contextId", "Context Id"), MEASURE("spanId", "Span Id", UNSIGNED), \
@@ -93,11 +96,30 @@ static const struct type types[] = {
                KEY(JFR_THREAD, "sampledThread", "Thread"), STACK,
                KEY(JFR_THREAD_STATE, "state", "Thread State"), CONTEXT_FIELDS),
     EVENT_TYPE(JFR_USER_EVENT, "profiler.UserEvent", "User Event", "Profiling",
-               KEY(JFR_THREAD, "eventThread", "Event Thread"), KEY(JFR_USER_EVENT_TYPE, "type", "Type"),
+               THREAD, KEY(JFR_USER_EVENT_TYPE, "type", "Type"),
                TEXT("data", "Data"), STACK, CONTEXT_FIELDS),
     EVENT_TYPE(JFR_SPAN, "profiler.Span", "Span", "Profiling",
-               MEASURE("duration", "Duration", ELAPSED_TICKS), KEY(JFR_THREAD, "eventThread", "Event Thread"),
-               KEY(JFR_STRING, "tag", "Tag"), CONTEXT_FIELDS),
+               DURATION, THREAD, KEY(JFR_STRING, "tag", "Tag"), CONTEXT_FIELDS),
+    EVENT_TYPE(JFR_WINDOW, "profiler.Window", "Profiling Window", "Profiling", DURATION, THREAD),
+    EVENT_TYPE(JFR_WALL_SAMPLE, "profiler.WallClockSample", "Wall Clock Sample", "Profiling",
+               KEY(JFR_THREAD, "sampledThread", "Thread"), STACK, KEY(JFR_THREAD_STATE, "state", "Thread State"),
+               FIELD(JFR_INT, "samples", "Samples"), CONTEXT_FIELDS, FIELD(JFR_LONG, "atOnce", "Samples at Once")),
+    EVENT_TYPE(JFR_ALLOCATION, "jdk.ObjectAllocationInNewTLAB", "Allocation Sample", "Java Application",
+               THREAD, STACK, KEY(JFR_CLASS, "objectClass", "Object Class"),
+               MEASURE("allocationSize", "Allocation Size", BYTES), MEASURE("tlabSize", "Bytes Stood For", BYTES),
+               CONTEXT_FIELDS),
+    EVENT_TYPE(JFR_LIVE_OBJECT, "profiler.LiveObject", "Live Object", "Java Application",
+               THREAD, STACK, KEY(JFR_CLASS, "objectClass", "Object Class"),
+               MEASURE("allocationSize", "Allocation Size", BYTES), MEASURE("allocationTime", "Allocation Time", TICKS),
+               CONTEXT_FIELDS, MEASURE("estimate", "Bytes Stood For", BYTES)),
+    EVENT_TYPE(JFR_MONITOR_ENTER, "jdk.JavaMonitorEnter", "Java Monitor Blocked", "Java Application",
+               DURATION, THREAD, STACK, KEY(JFR_CLASS, "monitorClass", "Monitor Class"),
+               KEY(JFR_THREAD, "previousOwner", "Previous Monitor Owner"), MEASURE("address", "Address", ADDRESS),
+               CONTEXT_FIELDS, MEASURE("estimate", "Time Stood For", NANOS)),
+    EVENT_TYPE(JFR_THREAD_PARK, "jdk.ThreadPark", "Java Thread Park", "Java Application",
+               DURATION, THREAD, STACK, KEY(JFR_CLASS, "parkedClass", "Class Parked On"),
+               MEASURE("timeout", "Park Timeout", NANOS), MEASURE("until", "Park Until", EPOCH_MILLIS),
+               MEASURE("address", "Address", ADDRESS), CONTEXT_FIELDS, MEASURE("estimate", "Time Stood For", NANOS)),
     // The labels are events of their own, since JDK 8's `jfr print` fails on an array in an event.
     EVENT_TYPE(JFR_CONTEXT, "contrail.Context", "Context", "Profiling",
                FIELD(JFR_LONG, "contextId", "Context Id"), FIELD(JFR_INT, "labelCount", "Label Count")),

@@ -26,6 +26,10 @@ struct cpu_frame caller_by_frame_pointer(struct memory_view *memory, uintptr_t f
 // Whether the instruction before `pc` can be a call, as it is before every return address.
 bool follows_call(struct memory_view *memory, uintptr_t pc);
 
+// The bytes that the prologue of a function with a frame pointer sets aside, or -1 if there is no such
+// prologue.
+intptr_t size_of_locals(struct memory_view *memory, uintptr_t function);
+
 #if defined(__x86_64__)
 #include "native/arch_x86_64.h"
 #else

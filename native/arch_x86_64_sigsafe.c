@@ -37,3 +37,24 @@ bool follows_call(struct memory_view *memory, uintptr_t pc) {
     }
     return false;
 }
+
+// Compilers put other instructions between those of the prologue.
+intptr_t size_of_locals(struct memory_view *memory, uintptr_t function) {
+    enum {
+        LONGEST_PROLOGUE = 96,
+        SET_FP = 0xe58948,
+        SUBTRACT_BYTE = 0xec8348,
+        SUBTRACT_INT = 0xec8148,
+        ADD_BYTE = 0xc48348
+    };
+    bool has_fp = false;
+    for (uintptr_t at = function; at < function + LONGEST_PROLOGUE; at++) {
+        uint64_t bytes = memory_word(memory, at), opcode = bytes & 0xffffff;
+        has_fp |= opcode == SET_FP;
+        if (has_fp && opcode == SUBTRACT_BYTE) return (int8_t)(bytes >> 24);
+        if (has_fp && opcode == SUBTRACT_INT) return (int32_t)(bytes >> 24);
+        if (has_fp && opcode == ADD_BYTE && (uint8_t)(bytes >> 24) == 0x80)
+            return 0x80; // the short way to subtract 128
+    }
+    return has_fp ? 0 : -1;
+}

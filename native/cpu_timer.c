@@ -18,11 +18,14 @@ int cpu_timer_start(pid_t tid, int64_t first_period, int64_t period, int signal,
     event.sigev_notify_thread_id = tid;
     int timer;
     if (syscall(SYS_timer_create, thread_cpu_clock(tid), &event, &timer) != 0) return -errno;
+    int result = cpu_timer_set(timer, first_period, period);
+    if (result) cpu_timer_delete(timer);
+    return result ? result : timer;
+}
+
+int cpu_timer_set(int timer, int64_t first_period, int64_t period) {
     struct itimerspec schedule = {.it_interval = timespec_of(period), .it_value = timespec_of(first_period)};
-    if (syscall(SYS_timer_settime, timer, 0, &schedule, NULL) == 0) return timer;
-    int result = -errno;
-    cpu_timer_delete(timer);
-    return result;
+    return syscall(SYS_timer_settime, timer, 0, &schedule, NULL) == 0 ? 0 : -errno;
 }
 
 void cpu_timer_delete(int timer) {

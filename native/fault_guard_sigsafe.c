@@ -58,3 +58,9 @@ bool memory_probe(struct memory_view *memory, uintptr_t address) {
     if (readable) memory->readable_page = page;
     return readable;
 }
+
+uintptr_t memory_word_unguarded(struct memory_view *memory, uintptr_t address) {
+    if (!memory->file) return memory_probe(memory, address) ? peek_word(address) : 0;
+    uintptr_t word;
+    return syscall(SYS_pread64, memory->file, &word, WORD, address) == (long)WORD ? word : 0;
+}

@@ -198,15 +198,30 @@ struct library *library_by_serial(const struct libraries *libraries, uint32_t se
     return library && library->serial == serial ? library : NULL;
 }
 
-static void load_names(struct library *library) {
+static void load_names(const struct library *library, struct symbol_table *names) {
     // /proc/self/exe opens the program even if it has been deleted.
     const char *path = library->is_program ? "/proc/self/exe" : library->path;
-    if (elf_symbols_from_file(&library->names, path, &library->build_id) != 0)
-        elf_symbols_from_memory(&library->names, &library->exported, library->mark_address, library->mark);
-    library->names_loaded = true;
+    if (elf_symbols_from_file(names, path, &library->build_id) != 0)
+        elf_symbols_from_memory(names, &library->exported, library->mark_address, library->mark);
 }
 
 const char *library_symbol(struct library *library, uint64_t address) {
-    if (!library->names_loaded) load_names(library);
+    if (!library->names_loaded) load_names(library, &library->names);
+    library->names_loaded = true;
     return symbol_table_find(&library->names, address);
+}
+
+uintptr_t libraries_find_function(struct libraries *libraries, const char *name) {
+    uintptr_t address = 0;
+    pthread_mutex_lock(&libraries->mutex);
+    for (size_t i = 0; libraries->list && i < libraries->list->count && !address; i++) {
+        const struct library *library = libraries->list->ranges[i].library;
+        struct symbol_table names = {0};
+        load_names(library, &names);
+        address = symbol_table_address(&names, name);
+        if (address) address += library->bias;
+        symbol_table_free(&names);
+    }
+    pthread_mutex_unlock(&libraries->mutex);
+    return address;
 }

@@ -66,3 +66,7 @@ struct library *library_by_serial(const struct libraries *libraries, uint32_t se
 
 // The name of the function at one of the object's own addresses, or NULL. One thread at a time.
 const char *library_symbol(struct library *library, uint64_t address);
+
+// The address of a function, exported or not, by its symbol or its C++ name without arguments; or 0. It reads
+// every library anew.
+uintptr_t libraries_find_function(struct libraries *libraries, const char *name);

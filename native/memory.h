@@ -26,10 +26,13 @@ static inline void peek_bytes(void *to, uintptr_t from, size_t size) {
 struct memory_view {
     bool guarded;
     uintptr_t readable_page; // the last that the kernel vouched for
+    int file; // /proc/self/mem, or 0. Another thread's stack can go at any moment, so the kernel does the
+              // reading
 };
 
 bool memory_probe(struct memory_view *memory, uintptr_t address);
+uintptr_t memory_word_unguarded(struct memory_view *memory, uintptr_t address);
 
 static inline uintptr_t memory_word(struct memory_view *memory, uintptr_t address) {
-    return memory->guarded || memory_probe(memory, address) ? peek_word(address) : 0;
+    return memory->guarded ? peek_word(address) : memory_word_unguarded(memory, address);
 }

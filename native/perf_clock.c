@@ -31,19 +31,24 @@ static int direct_signals(int fd, pid_t tid, int signal) {
 
 int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal) {
     // The kernel is never excluded: that would be allowed more often, but drops the time spent in it.
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = first_period,
-        .sample_type = PERF_SAMPLE_CALLCHAIN,
-        .disabled = 1,
-        .exclude_callchain_user = 1,
-        .wakeup_events = 1,
-    };
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_period = first_period};
+    return perf_clock_open_event(clock, tid, &attributes, signal);
+}
+
+int perf_clock_open_event(struct perf_clock *clock, pid_t tid, const struct perf_event_attr *event,
+                          int signal) {
+    struct perf_event_attr attributes = *event;
+    attributes.sample_type = PERF_SAMPLE_CALLCHAIN;
+    attributes.disabled = attributes.exclude_callchain_user = 1;
+    attributes.wakeup_events = 1;
     int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) return -errno;
-    int result = descriptors_are_scarce(fd) ? -EMFILE : direct_signals(fd, tid, signal);
+    int result = descriptors_are_scarce(fd) ? -EMFILE
+                 : attributes.sigtrap       ? 0
+                                            : direct_signals(fd, tid, signal);
     void *page = result ? MAP_FAILED : mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED) {
         close(fd);
@@ -58,6 +63,28 @@ int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, i
 
 void perf_clock_start(const struct perf_clock *clock) {
     ioctl(clock->signal_fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void perf_clock_run(struct perf_clock *clock) {
+    perf_clock_start(clock);
+    clock->holds_fd = false;
+    FETCH_ADD(perf_clock_descriptors_held, -1);
+    close(clock->signal_fd);
+}
+
+const char *perf_clock_advice(int code) {
+    switch (code) {
+    case EMFILE:
+    case ENFILE: return "file descriptors are short; raise ulimit -n";
+    case ENOMEM: return "locked memory is short; raise ulimit -l or kernel.perf_event_mlock_kb";
+    case EACCES: return "they are not permitted; set kernel.perf_event_paranoid=1 or grant CAP_PERFMON";
+    case EPERM: return "they are not permitted; allow perf_event_open in the container's seccomp profile";
+    case ENOSPC: return "the CPU has no debug register left";
+    case EINVAL: return "the kernel refuses this event; check its address, length and terms";
+    default:
+        return "this machine, kernel or sandbox does not offer them; virtual machines often have no hardware "
+               "counters";
+    }
 }
 
 void perf_clock_close(struct perf_clock *clock) {

@@ -1,4 +1,5 @@
-// A perf event that signals one thread as it uses CPU time, and keeps the kernel's stack at those moments.
+// A perf event that signals one thread as it uses CPU time, or as anything else is counted, and keeps the
+// kernel's stack at those moments.
 //
 // The event runs freely. Re-arming it for each sample costs three system calls, and PERF_EVENT_IOC_REFRESH
 // hangs Linux 6.16 and 6.17. Its mapping keeps it alive, so its descriptor is closed as soon as the first,
@@ -16,12 +17,23 @@ struct perf_clock {
     struct perf_event_mmap_page *page; // NULL when closed
     int signal_fd;                     // the si_fd of its signals; kept after closing, for the late ones
     bool holds_fd;                     // whoever clears this closes signal_fd
+    uint64_t lost;                     // samples for which the ring had no room
 };
 
 // Opens the event, stopped. Returns 0 or a negative errno: -EMFILE also when descriptors are merely scarce,
 // and -ENOMEM for want of locked memory.
 int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal);
 void perf_clock_start(const struct perf_clock *clock);
+
+// The same for any other event, whose period never changes. perf_clock_run starts it, and gives up the
+// descriptor.
+struct perf_event_attr;
+int perf_clock_open_event(struct perf_clock *clock, pid_t tid, const struct perf_event_attr *event,
+                          int signal);
+void perf_clock_run(struct perf_clock *clock);
+
+// The cause and the remedy, for the errno of an open.
+const char *perf_clock_advice(int code);
 
 // No handler may be using the clock.
 void perf_clock_close(struct perf_clock *clock);
@@ -31,7 +43,8 @@ void perf_clock_close(struct perf_clock *clock);
 // Sets the regular period and gives up the descriptor, unless that has been done.
 void perf_clock_settle(struct perf_clock *clock, int64_t period);
 
-// Bytes of samples that wait.
+// Bytes of samples that have been taken, and that wait.
+uint64_t perf_clock_position(const struct perf_clock *clock);
 size_t perf_clock_backlog(const struct perf_clock *clock);
 
 // Takes the oldest sample, and returns its count of kernel frames, leaf first, or -1 if there is none.

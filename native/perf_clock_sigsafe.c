@@ -19,6 +19,10 @@ void perf_clock_settle(struct perf_clock *clock, int64_t period) {
     if (result == 0) close(clock->signal_fd);
 }
 
+uint64_t perf_clock_position(const struct perf_clock *clock) {
+    return LOAD_RELAXED(clock->page->data_tail);
+}
+
 size_t perf_clock_backlog(const struct perf_clock *clock) {
     return LOAD_ACQUIRE(clock->page->data_head) - LOAD_RELAXED(clock->page->data_tail);
 }
@@ -46,6 +50,7 @@ int perf_clock_next(struct perf_clock *clock, uint64_t *frames) {
             struct perf_event_header header;
         } record = {ring_word(clock, tail)};
         if (record.header.type == PERF_RECORD_SAMPLE) count = frames ? copy_frames(clock, tail, frames) : 0;
+        if (record.header.type == PERF_RECORD_LOST) clock->lost += ring_word(clock, tail + 16);
         tail = record.header.size ? tail + record.header.size : head;
     }
     STORE_RELEASE(clock->page->data_tail, tail);

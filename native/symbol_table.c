@@ -1,5 +1,7 @@
 #include "native/symbol_table.h"
 
+#include "native/demangle.h"
+
 #include <stdlib.h>
 
 static int compare_symbols(const void *a, const void *b) {
@@ -50,4 +52,22 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 void symbol_table_free(struct symbol_table *table) {
     buffer_free(&table->symbols);
     buffer_free(&table->names);
+}
+
+uint64_t symbol_table_address(const struct symbol_table *table, const char *name) {
+    const char *last_part = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
+    const struct symbol *symbols = (const struct symbol *)table->symbols.data;
+    struct buffer readable = {0};
+    uint64_t address = 0;
+    for (size_t i = 0; i < table->symbols.size / sizeof *symbols && !address; i++) {
+        const char *symbol = (const char *)table->names.data + symbols[i].name;
+        if (!strstr(symbol, last_part)) continue;
+        readable.size = 0;
+        if (!strchr(symbol, '.'))
+            demangle(&readable, symbol); // with a dot, it is only a piece of the function
+        if (strcmp(symbol, name) == 0 || strcmp(buffer_text(&readable), name) == 0)
+            address = symbols[i].address;
+    }
+    buffer_free(&readable);
+    return address;
 }

@@ -20,4 +20,7 @@ void symbol_table_sort(struct symbol_table *table);
 // NULL in the gap between two functions: a neighbour's name would be a wrong one.
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+// By a symbol, or a C++ name without arguments. 0 if there is none.
+uint64_t symbol_table_address(const struct symbol_table *table, const char *name);
+
 void symbol_table_free(struct symbol_table *table);

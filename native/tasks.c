@@ -28,13 +28,32 @@ bool task_exists(pid_t tid) {
     return syscall(SYS_tgkill, getpid(), tid, 0) == 0 || errno != ESRCH;
 }
 
-void task_name(pid_t tid, char name[TASK_NAME_SIZE]) {
+// Leaves out the kernel's newline. The text is empty on failure.
+static void read_line(pid_t tid, const char *file, char *text, size_t capacity) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/comm", tid);
-    memset(name, 0, TASK_NAME_SIZE);
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
+    memset(text, 0, capacity);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return;
-    ssize_t size = read(fd, name, TASK_NAME_SIZE);
-    if (size > 0) name[size - 1] = '\0'; // the kernel adds a newline
+    ssize_t size = read(fd, text, capacity);
+    if (size > 0) text[size - 1] = '\0';
     close(fd);
+}
+
+void task_name(pid_t tid, char name[TASK_NAME_SIZE]) {
+    read_line(tid, "comm", name, TASK_NAME_SIZE);
+}
+
+// The line is "running", or ends in the sp and the pc.
+enum task_state task_blocked_at(pid_t tid, uintptr_t *pc, uintptr_t *sp) {
+    char line[256];
+    read_line(tid, "syscall", line, sizeof line);
+    uintptr_t *const wanted[] = {pc, sp};
+    for (size_t i = 0; i < 2; i++) {
+        char *space = strrchr(line, ' ');
+        if (!space) return line[0] == 'r' ? TASK_IS_RUNNABLE : TASK_IS_HIDDEN;
+        *wanted[i] = strtoul(space + 1, NULL, 16);
+        *space = '\0';
+    }
+    return TASK_IS_BLOCKED;
 }

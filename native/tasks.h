@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <unistd.h>
@@ -23,3 +24,8 @@ bool task_exists(pid_t tid);
 
 // Empty if the thread has ended.
 void task_name(pid_t tid, char name[TASK_NAME_SIZE]);
+
+enum task_state { TASK_IS_RUNNABLE, TASK_IS_BLOCKED, TASK_IS_HIDDEN };
+
+// Where a blocked thread stands in user code. This does not wake it.
+enum task_state task_blocked_at(pid_t tid, uintptr_t *pc, uintptr_t *sp);

@@ -6,3 +6,5 @@
 // Appends the thread's name without its number in the pool: "pool-2-thread-9" gives "pool-2-thread", and
 // "GC Thread#4" gives "GC Thread". A name with no such number is a pool of its own.
 void pool_name(const char *thread_name, size_t size, struct buffer *out);
+
+#define POOL_OF_UNNAMED_VIRTUAL_THREADS "virtual threads"

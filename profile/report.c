@@ -63,10 +63,11 @@ static bool any_matches(const void *data, const char *name, UNUSED size_t size) 
     return false;
 }
 
-static unsigned kinds_to_show(const struct profile *profile, enum report_format format) {
+static unsigned kinds_to_show(const struct profile *profile, const struct report_options *options) {
     const unsigned locks = KIND_BIT(KIND_LOCK) | KIND_BIT(KIND_PARK), kinds = profile_kinds(profile);
     if (!kinds) return KIND_BIT(KIND_CPU);
-    if (format == REPORT_OTLP) return kinds;
+    if (options->format == REPORT_OTLP) return kinds;
+    if (options->live && first_kind(kinds) == KIND_ALLOC) return KIND_BIT(KIND_LIVE);
     return KIND_BIT(first_kind(kinds)) & locks ? locks : KIND_BIT(first_kind(kinds));
 }
 
@@ -83,7 +84,7 @@ int report_write(const struct report *report, const struct report_options *optio
     struct patterns include = {options->include, options->include_count},
                     exclude = {options->exclude, options->exclude_count};
     struct view_options view = {
-        .kinds = kinds_to_show(&report->profile, options->format),
+        .kinds = kinds_to_show(&report->profile, options),
         .total = options->total,
         .naming = {.simple = options->simple,
                    .dot = options->dot,

@@ -18,6 +18,7 @@ struct report_options {
     enum report_format format;
     size_t flat, traces; // the rows of each part of REPORT_TEXT: 0 for none, SIZE_MAX for all
     bool total, threads;
+    bool live; // objects that survived, and not all allocations
     bool simple, dot, norm, sig, ann, lib;
 
     // Each pattern matches a whole frame's name, or with `threads` a thread's. `*` stands for any text.

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "agent/hotspot/code_blob.h"
+#include "base/id_map.h"
 #include "jfr/schema.h"
 
 struct java_method {
@@ -20,6 +21,8 @@ struct java_method {
     uint8_t bytes[]; // the class's name, the name and the signature, each padded to a word; the line table
 };
 
+enum site_role { SITE_IS_PLAIN, SITE_ENTERS_CONTINUATION, SITE_YIELDS };
+
 // A pc in a compiled method.
 struct java_site {
     uintptr_t pc, nmethod, blob_name;
@@ -29,6 +32,7 @@ struct java_site {
     uint8_t type;          // an enum jfr_frame_type, of the outermost frame
     bool is_exact;         // the JVM describes this very pc, as it does every call of a Java method
     bool is_deopt_handler; // there are no frames: the true pc is saved on the stack
+    uint8_t role;          // an enum site_role
     struct inlined_frame {
         uint32_t method; // a place
         int32_t bci;
@@ -74,6 +78,9 @@ static inline const uint8_t *java_method_lines(const struct java_method *method)
 
 const struct java_method *java_method_at(const struct vm_layout *layout, struct code_tables *tables,
                                          uintptr_t method);
+// It has only a class's name. `name` is the JVM's symbol for that.
+const struct java_method *java_class_named(const struct vm_layout *layout, struct code_tables *tables,
+                                           uintptr_t name);
 const struct java_site *java_site_of_return(const struct vm_layout *layout, struct code_tables *tables,
                                             uintptr_t pc);
 
@@ -98,6 +105,10 @@ void code_tables_close(struct code_tables *tables);
 // Returns the arena that was in use.
 struct code_arena *code_tables_switch(struct code_tables *tables);
 void code_arena_wipe(struct code_arena *arena);
+
+// Copies what a frame refers to into the arena in use, and returns the frame for the copy. `moved` has the
+// new places by the old. Past half of the arena, the result is a reason frame.
+uint64_t code_tables_carry_over(struct code_tables *tables, struct id_map *moved, uint64_t frame);
 
 // 0 if the method has no line table.
 int32_t java_method_line(const struct vm_layout *layout, const struct java_method *method, int32_t bci);

@@ -138,6 +138,32 @@ const struct java_method *java_method_at(const struct vm_layout *layout, struct 
     return method_in(layout, tables, LOAD_ACQUIRE(tables->current), method);
 }
 
+const struct java_method *java_class_named(const struct vm_layout *layout, struct code_tables *tables,
+                                           uintptr_t name) {
+    struct code_arena *arena = LOAD_ACQUIRE(tables->current);
+    uint16_t size = is_pointer(name) ? symbol_size(layout, name) : 0;
+    if (!size) return NULL;
+    const struct java_method *known;
+    uint32_t *way = way_of(tables, bucket_of(arena, METHODS, name), name, (const void **)&known);
+    if (known && symbol_equals(layout, name, known->bytes, known->class_size)) return known;
+    struct java_method *copy = allocate(arena, sizeof *copy + size);
+    if (!copy) return NULL;
+    *copy = (struct java_method){.method = name, .class_size = size};
+    peek_bytes(copy->bytes, name + layout->symbol_body, size);
+    STORE_RELEASE(*way, code_place(tables, copy));
+    return copy;
+}
+
+static bool is_text(const uint8_t *bytes, size_t size, const char *text) {
+    return size == strlen(text) && memcmp(bytes, text, size) == 0;
+}
+
+static enum site_role role_of(const struct java_method *method) {
+    if (!is_text(method->bytes, method->class_size, "jdk/internal/vm/Continuation")) return SITE_IS_PLAIN;
+    if (is_text(java_method_name(method), method->name_size, "enterSpecial")) return SITE_ENTERS_CONTINUATION;
+    return is_text(java_method_name(method), method->name_size, "doYield") ? SITE_YIELDS : SITE_IS_PLAIN;
+}
+
 // A site's methods are in its own arena, so that they are wiped together.
 static struct java_site *copy_site(const struct vm_layout *layout, const struct code_tables *tables,
                                    struct code_arena *arena, uintptr_t nmethod, uint32_t first_scope) {
@@ -164,6 +190,7 @@ static struct java_site *copy_site(const struct vm_layout *layout, const struct 
         if (!method) return NULL;
         // A method's entry and its synchronisation have negative indexes.
         site->frames[i] = (struct inlined_frame){code_place(tables, method), MAX(scope.bci, 0)};
+        site->role = role_of(method);
     }
     return site;
 }

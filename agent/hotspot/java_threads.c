@@ -4,6 +4,7 @@
 #include "agent/hotspot/rebind.h"
 #include "agent/log.h"
 #include "agent/own_thread.h"
+#include "agent/virtual_tags.h"
 #include "native/fault_guard.h"
 
 #include <dlfcn.h>
@@ -19,8 +20,8 @@ static struct {
     void(JNICALL *set_native_name)(JNIEnv *, jthread, jstring);
     bool needs_polling;
     int64_t poll_from; // not at once, since a short-lived JVM can do without; 0 once the poller has started
-    jobject system_group; // the poller's, so that Thread.activeCount() does not see it
-    unsigned detached;    // threads that have ended or detached since the last look at their names
+    jobject system_group;
+    unsigned detached; // threads that have ended or detached since the last look at their names
     // Keeps a thread's reference from being deleted while the poller uses it. Only Java threads take it, so
     // unlike the registry's mutex it can be held across calls of the JVM.
     pthread_mutex_t references;
@@ -84,6 +85,38 @@ static pid_t tid_of(JNIEnv *jni, jthread thread, uintptr_t vm_thread) {
     if (!java.layout || !vm_thread || !fault_guard_covers(NULL)) return 0;
     pid_t tid = peek_i32(peek_word(vm_thread + java.layout->thread_os) + java.layout->os_thread_id);
     return vm_thread_of(jni, thread) == vm_thread ? tid : 0;
+}
+
+jobject java_threads_system_group(void) {
+    return java.system_group;
+}
+
+pid_t java_threads_tid(JNIEnv *jni, jthread thread) {
+    return tid_of(jni, thread, vm_thread_of(jni, thread));
+}
+
+enum java_state java_threads_state(const struct thread *thread) {
+    uintptr_t vm_thread = thread->hints.java_thread;
+    if (!vm_thread || !java.layout) return JAVA_IN_NATIVE;
+    return LOAD_RELAXED(*(const int32_t *)(vm_thread + java.layout->thread_state)) &
+           ~1; // odd on the way out of one
+}
+
+struct tag_slot *java_threads_tags_in_continuation(struct thread *carrier) {
+    struct virtual_tags *entry = virtual_tags_find(virtual_thread_on(carrier->hints.java_thread).id);
+    if (entry) return &entry->tags;
+    // A critical downcall stays in Java's state, and must not call the JVM.
+    JNIEnv *jni;
+    jthread thread;
+    if (java_threads_state(carrier) != JAVA_IN_NATIVE ||
+        (*java.vm)->GetEnv(java.vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK ||
+        (*jni)->ExceptionCheck(jni) ||
+        (*java.jvmti)->GetCurrentThread(java.jvmti, &thread) != JVMTI_ERROR_NONE)
+        return NULL;
+    bool is_virtual = is_virtual_thread(jni, thread);
+    if (is_virtual) entry = virtual_tags_of(jni, thread);
+    (*jni)->DeleteLocalRef(jni, thread);
+    return !is_virtual ? &carrier->tags : entry ? &entry->tags : NULL;
 }
 
 static void add_thread(JNIEnv *jni, jthread thread, pid_t tid, uintptr_t vm_thread) {

@@ -5,7 +5,7 @@
 // samples.
 #pragma once
 
-#include "agent/hotspot/layout.h"
+#include "agent/threads.h"
 
 #include <jvmti.h>
 
@@ -21,3 +21,18 @@ void java_threads_find_existing(JNIEnv *jni);
 
 // Several times a second, during a recording.
 void java_threads_maintain(void);
+
+// For the agent's threads, so that Thread.activeCount() does not see them. NULL before JDK 19.
+jobject java_threads_system_group(void);
+
+// The kernel's id for a platform thread, or 0 if it is not running.
+pid_t java_threads_tid(JNIEnv *jni, jthread thread);
+
+// The slot of the Java thread that the calling carrier is running, or NULL if it cannot have one now.
+struct tag_slot *java_threads_tags_in_continuation(struct thread *carrier);
+
+// JavaThreadState, which has not changed since JDK 8.
+enum java_state { JAVA_IN_NATIVE = 4, JAVA_IN_VM = 6, JAVA_IN_JAVA = 8, JAVA_BLOCKED = 10 };
+
+// Within a visitor. A thread that is not the JVM's is in native code.
+enum java_state java_threads_state(const struct thread *thread);

@@ -3,6 +3,7 @@
 
 #include "agent/hotspot/code_tables.h"
 #include "agent/hotspot/top_frame.h"
+#include "agent/hotspot/virtual_threads.h"
 #include "agent/walk.h"
 
 struct java_walker {
@@ -14,10 +15,11 @@ struct java_walker {
 enum java_run_end {
     JAVA_REACHED_NATIVE, // the walk stands in native code, which may have more Java frames behind it
     JAVA_REACHED_BASE,   // the same, and it has none
-    JAVA_STOPPED,        // the stack is truncated, or ends in a reason frame
+    JAVA_STOPPED,        // the stack is truncated, ends in a reason frame, or is a virtual thread's
 };
 
-// Takes the stack's bounds and the anchor from the JVM's thread, if the walk is on that thread's stack.
+// Takes the stack's bounds and the anchor from the JVM's thread, if the walk is on that thread's stack or has
+// no frame yet.
 void java_walk_begin(const struct java_walker *walker, struct walk *walk, uintptr_t java_thread);
 
 // False if there is no anchor.
@@ -25,3 +27,6 @@ bool java_walk_resume_at_anchor(const struct java_walker *walker, struct walk *w
 
 // Records frames for as long as they are in the code cache.
 enum java_run_end java_walk(const struct java_walker *walker, struct walk *walk);
+
+// Records the frames that a virtual thread has in the heap.
+void java_walk_frozen(const struct java_walker *walker, struct walk *walk, struct virtual_thread thread);

@@ -18,11 +18,15 @@ void java_walk_begin(const struct java_walker *walker, struct walk *walk, uintpt
     const struct vm_layout *layout = walker->layout;
     if (!java_thread) return;
     uintptr_t top = peek_word(java_thread + layout->thread_stack_base);
-    if (walk->frame.sp >= top || top - walk->frame.sp > peek_word(java_thread + layout->thread_stack_size))
-        return;
+    uintptr_t sp = walk->frame.sp;
+    if (sp && (sp >= top || top - sp > peek_word(java_thread + layout->thread_stack_size))) return;
     walk->java_thread = java_thread;
     walk->stack_top = top;
     walk->anchor = read_anchor(layout, java_thread + layout->thread_anchor);
+    // With a continuation of the program's own inside it, a virtual thread has more than one entry.
+    enum { ENTRY_PARENT = 8 };
+    if (walk->is_virtual)
+        walk->is_virtual = !peek_word(peek_word(java_thread + virtual_layout.entry) + ENTRY_PARENT);
 }
 
 bool java_walk_resume_at_anchor(const struct java_walker *walker, struct walk *walk) {
@@ -117,7 +121,8 @@ static bool add_site(const struct java_walker *walker, struct walk *walk, const 
 }
 
 static bool add_stub(struct walk *walk) {
-    return walk_add_other(walk, make_frame(FRAME_STUB, walk->frame.pc - !walk->interrupted));
+    return (walk->hides_stubs && !walk->saw_java) ||
+           walk_add_other(walk, make_frame(FRAME_STUB, walk->frame.pc - !walk->interrupted));
 }
 
 static enum step step_interpreted(const struct java_walker *walker, struct walk *walk) {
@@ -149,27 +154,113 @@ static NOINLINE enum step step_top_interpreted(const struct java_walker *walker,
     return step_to_candidate(walker, walk, &callers, BROKEN_INTERPRETED_FRAME);
 }
 
+static const struct java_site *site_before_deopt(const struct java_walker *walker,
+                                                 const struct java_site *site, uintptr_t sp) {
+    if (LIKELY(!site->is_deopt_handler)) return site;
+    uintptr_t nmethod = site->nmethod, pc = peek_word(sp + peek_i32(nmethod + walker->layout->original_pc));
+    return java_site_of_return(walker->layout, walker->tables,
+                               blob_holds(walker->layout, nmethod, pc) ? pc : nmethod);
+}
+
 static enum step step_compiled(const struct java_walker *walker, struct walk *walk,
                                const struct java_site *site) {
-    const struct vm_layout *layout = walker->layout;
-    if (UNLIKELY(site->is_deopt_handler)) {
-        uintptr_t nmethod = site->nmethod,
-                  pc = peek_word(walk->frame.sp + peek_i32(nmethod + layout->original_pc));
-        site = java_site_of_return(layout, walker->tables, blob_holds(layout, nmethod, pc) ? pc : nmethod);
-    }
+    site = site_before_deopt(walker, site, walk->frame.sp);
     if (!site || !site->frame_size) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    if (UNLIKELY(site->role == SITE_ENTERS_CONTINUATION && walk->is_virtual && walk->saw_java))
+        return STEP_STOPPED;
+    walk->is_yielding |= site->role == SITE_YIELDS;
     if (!add_site(walker, walk, site)) return STEP_STOPPED;
 
     struct cpu_frame caller = caller_by_frame_size(walk->frame.sp, site->frame_size);
-    if (!in_code_cache(layout, caller.pc)) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    if (!in_code_cache(walker->layout, caller.pc)) return stop(walker, walk, BROKEN_COMPILED_FRAME);
     walk->frame = caller;
     return STEPPED;
 }
 
-static enum step step_stub(const struct java_walker *walker, struct walk *walk, uintptr_t blob) {
-    if (!walk->interrupted && is_return_barrier(walker->layout, blob) &&
-        !follows_call(&walk->memory, walk->frame.pc))
+// A frame in a stack chunk. An interpreted callee may have extended it.
+struct frozen_frame {
+    uintptr_t sp, unextended_sp;
+};
+
+// In a chunk, the slots that would point into the stack hold distances in words.
+static uintptr_t follow_distance(uintptr_t from, uintptr_t slot) {
+    return from + peek_word(slot) * WORD;
+}
+
+// Each gives the caller, which has an sp of 0 if the frame makes no sense.
+static struct frozen_frame step_frozen_interpreted(const struct java_walker *walker, struct walk *walk,
+                                                   struct frozen_frame frame, uintptr_t end) {
+    const struct vm_layout *layout = walker->layout;
+    uintptr_t fp = follow_distance(frame.sp - 2 * WORD, frame.sp - 2 * WORD);
+    const struct java_method *method =
+        fp >= frame.sp && fp < end
+            ? java_method_at(layout, walker->tables, peek_word(fp + METHOD_SLOT * WORD))
+            : NULL;
+    if (!method) return (struct frozen_frame){0};
+    uintptr_t bci = peek_word(fp + layout->bcp_slot * WORD) - method->const_method - layout->const_size;
+    add_interpreted(walker, walk, method, bci < method->code_size ? bci : 0);
+    uintptr_t locals = follow_distance(fp, fp + (layout->bcp_slot + 1) * WORD);
+    if (locals + WORD >= end) return (struct frozen_frame){end, end};
+    return (struct frozen_frame){fp + 2 * WORD, follow_distance(fp, fp + SENDER_SP_SLOT * WORD)};
+}
+
+static struct frozen_frame step_frozen_compiled(const struct java_walker *walker, struct walk *walk,
+                                                struct frozen_frame frame, uintptr_t pc, uintptr_t end) {
+    const struct java_site *site = java_site_of_return(walker->layout, walker->tables, pc);
+    uintptr_t size = 0, stub = site ? 0 : blob_at(walker->layout, pc);
+    if (site && (site->is_exact || site->is_deopt_handler || follows_call(&walk->memory, pc)) &&
+        (site = site_before_deopt(walker, site, frame.unextended_sp))) {
+        size = site->frame_size;
+        add_site(walker, walk, site);
+    } else if (stub && !walk->saw_java) { // the thread waits for a monitor
+        size = blob_frame_size(walker->layout, stub);
+    }
+    uintptr_t sp = !size                                          ? 0
+                   : frame.unextended_sp + size >= end - 2 * WORD ? end
+                                                                  : frame.unextended_sp + size;
+    return (struct frozen_frame){sp, sp};
+}
+
+static bool walk_chunk(const struct java_walker *walker, struct walk *walk,
+                       const struct frozen_frames *frames) {
+    for (struct frozen_frame frame = {frames->sp, frames->sp}; frame.sp < frames->end && !walk->truncated;) {
+        uintptr_t sp = frame.sp, pc = peek_word(sp - WORD);
+        if (!in_code_cache(walker->layout, pc)) return false;
+        frame = in_interpreter(walker->layout, pc)
+                    ? step_frozen_interpreted(walker, walk, frame, frames->end)
+                    : step_frozen_compiled(walker, walk, frame, pc, frames->end);
+        if (frame.sp <= sp) return false;
+    }
+    return true;
+}
+
+void java_walk_frozen(const struct java_walker *walker, struct walk *walk, struct virtual_thread thread) {
+    enum { MOST_CHUNKS = 1 << 12 };
+    uint64_t *first = walk->next;
+    struct frozen_frames frames = {.older = virtual_thread_chunk(thread)};
+    bool is_sound = true;
+    for (int count = 0; is_sound && frames.older && !walk->truncated; count++)
+        is_sound =
+            count < MOST_CHUNKS && chunk_frames(frames.older, &frames) && walk_chunk(walker, walk, &frames);
+    if (!heap_stood_still(thread.pauses)) {
+        walk->next = first;
+        walk->truncated = is_sound = false;
+    }
+    if (!is_sound && !walk->truncated) stop(walker, walk, BROKEN_VIRTUAL_THREAD);
+}
+
+// The heap's frames go on from the stack's, except while some are being copied either way.
+static enum step step_continuation_stub(const struct java_walker *walker, struct walk *walk) {
+    bool is_barrier = !walk->interrupted && !follows_call(&walk->memory, walk->frame.pc);
+    if (!is_barrier && !add_stub(walk)) return STEP_STOPPED;
+    if (!is_barrier || !walk->is_virtual || walk->is_yielding)
         return stop(walker, walk, BROKEN_VIRTUAL_THREAD);
+    java_walk_frozen(walker, walk, virtual_thread_on(walk->java_thread));
+    return STEP_STOPPED;
+}
+
+static enum step step_stub(const struct java_walker *walker, struct walk *walk, uintptr_t blob) {
+    if (is_return_barrier(walker->layout, blob)) return step_continuation_stub(walker, walk);
     if (!add_stub(walk)) return STEP_STOPPED;
     struct caller_candidates callers;
     callers.count = 0;
@@ -184,6 +275,7 @@ static enum step step_top_compiled(const struct java_walker *walker, struct walk
     const struct java_site *site =
         java_site_of_interrupt(walker->layout, walker->tables, nmethod, whole ? walk->frame.pc : 0);
     if (!site) return stop(walker, walk, BROKEN_COMPILED_FRAME);
+    walk->is_yielding |= site->role == SITE_YIELDS;
     if (!add_site(walker, walk, site)) return STEP_STOPPED;
     walk->anchor.sp = 0; // it could only be this frame's own
     return step_to_candidate(walker, walk, &callers, BROKEN_COMPILED_FRAME);

@@ -2,6 +2,7 @@
 
 #include "agent/capture.h"
 #include "agent/hotspot/java_threads.h"
+#include "agent/hotspot/notes.h"
 #include "agent/hotspot/stubs.h"
 #include "agent/hotspot/vm_threads.h"
 #include "agent/log.h"
@@ -21,6 +22,7 @@ static struct {
     struct error why_not;
     struct method_entries method_entries;
     struct jvm_facts facts;
+    struct jvm_access access;
     void (*on_init)(void), (*on_death)(void);
 } jvm;
 
@@ -48,10 +50,13 @@ static bool enable(jvmtiEvent event) {
     return (*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_ENABLE, event, NULL) == JVMTI_ERROR_NONE;
 }
 
-static void describe(bool is_early) {
+static void *library_of(JavaVM *vm) {
     Dl_info found;
-    jvm.library =
-        dladdr((void *)(*jvm.vm)->GetEnv, &found) ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    return dladdr((void *)(*vm)->GetEnv, &found) ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+static void describe(bool is_early) {
+    jvm.library = library_of(jvm.vm);
     if (!jvm.library || !vm_structs_open(&jvm.structs, jvm.library)) {
         fail(&jvm.why_not, ENOTSUP, "this JVM is not HotSpot");
         return;
@@ -140,13 +145,19 @@ static bool prepare_walker(JNIEnv *jni) {
     method_entries_find(&jvm.method_entries, &jvm.layout);
     if (enable(JVMTI_EVENT_DYNAMIC_CODE_GENERATED))
         (*jvm.jvmti)->GenerateEvents(jvm.jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+    notes_prepare(&jvm.structs, &jvm.layout);
+    if (!heap_prepare(&jvm.structs, &jvm.layout)) return true;
     vm_threads_prepare(jni, &jvm.structs, &jvm.layout);
+    if (!virtual_threads_prepare(jvm.vm, jni, &jvm.structs, &jvm.layout))
+        log_message(LOG_WARN, "Samples of virtual threads will have their carriers' names and no context: "
+                              "this JVM keeps them in an unknown way");
     return true;
 }
 
-static void activate(JNIEnv *jni) {
-    if (!load(false) || (*jni)->PushLocalFrame(jni, 16) != JNI_OK) return;
+static bool activate(JNIEnv *jni) {
+    if (!load(false)) return false;
     gather_facts();
+    jvm.access = (struct jvm_access){jvm.vm, jvm.jvmti, &jvm.structs, &jvm.layout};
     jvm.is_walkable = prepare_walker(jni);
     if (!jvm.is_walkable) log_message(LOG_WARN, "Stacks will have no Java frames: %s", jvm.why_not.text);
     if (jvm.is_walkable && !jvm.facts.has_fine_inlining)
@@ -160,28 +171,68 @@ static void activate(JNIEnv *jni) {
     const jvmtiCapabilities capabilities = {.can_generate_native_method_bind_events = 1};
     if ((*jvm.jvmti)->AddCapabilities(jvm.jvmti, &capabilities) == JVMTI_ERROR_NONE)
         enable(JVMTI_EVENT_NATIVE_METHOD_BIND);
-    (*jni)->PopLocalFrame(jni, NULL);
     STORE_RELEASE(jvm.is_active, true);
+    return true;
 }
 
-static void activate_on_this_thread(void) {
+bool jvm_run(bool (*task)(JNIEnv *jni)) {
+    enum { LOCAL_REFERENCES = 32 };
     JavaVM *vm = jvm.vm;
+    if (!vm || LOAD_ACQUIRE(jvm.has_died)) return false;
     JNIEnv *jni;
     bool is_stranger = (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) == JNI_EDETACHED;
-    JavaVMAttachArgs arguments = {JNI_VERSION_1_6, "Contrail start", NULL};
-    if (is_stranger && (*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &arguments) != JNI_OK) return;
+    JavaVMAttachArgs arguments = {JNI_VERSION_1_6, "Contrail", NULL};
+    if (is_stranger && (*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&jni, &arguments) != JNI_OK)
+        return false;
     // The caller's own exception must outlast the calls made here.
     jthrowable pending = (*jni)->ExceptionOccurred(jni);
     (*jni)->ExceptionClear(jni);
-    activate(jni);
+    bool succeeded = false;
+    if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {
+        succeeded = task(jni);
+        (*jni)->PopLocalFrame(jni, NULL);
+    }
+    (*jni)->ExceptionClear(jni);
     if (pending) (*jni)->Throw(jni, pending);
     if (is_stranger) (*vm)->DetachCurrentThread(vm);
+    return succeeded;
+}
+
+int jvm_version(void) {
+    JavaVM *vm = jvm.vm ? jvm.vm : find_running_vm();
+    void *library = vm ? library_of(vm) : NULL;
+    struct vm_structs structs;
+    intptr_t place = library && vm_structs_open(&structs, library)
+                         ? vm_structs_offset(&structs, "Abstract_VM_Version::_vm_major_version")
+                         : VM_ABSENT;
+    if (place == VM_ABSENT) return 0;
+    return vm_structs_offset(&structs, "CodeCache::_heap") != VM_ABSENT
+               ? 8
+               : *(const int *)place; // JDK 8 calls itself 25
+}
+
+void jvm_leave_alone(void) {
+    STORE_RELEASE(jvm.has_died, true);
+}
+
+jvmtiEnv *jvm_new_environment(const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks) {
+    jvmtiEnv *jvmti;
+    if ((*jvm.vm)->GetEnv(jvm.vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) return NULL;
+    if (!(*jvmti)->AddCapabilities(jvmti, capabilities) &&
+        !(*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks))
+        return jvmti;
+    (*jvmti)->DisposeEnvironment(jvmti);
+    return NULL;
+}
+
+const struct jvm_access *jvm_access(void) {
+    return LOAD_ACQUIRE(jvm.is_active) && jvm.is_walkable ? &jvm.access : NULL;
 }
 
 void jvm_activate(struct java_walker *walker, void (*on_death)(void)) {
     if (!LOAD_ACQUIRE(jvm.vm)) jvm_adopt(find_running_vm());
     jvm.on_death = on_death;
-    if (jvm.vm && !jvm.is_active && !jvm.has_died) activate_on_this_thread();
+    if (!jvm.is_active) jvm_run(activate);
     if (jvm.is_walkable) fault_guard_raise();
     walker->layout = jvm.is_walkable ? &jvm.layout : NULL;
     walker->method_entries = &jvm.method_entries;

@@ -1,7 +1,7 @@
 // The JVM that the agent lives in, if there is one.
 //
 // Nothing in the JVM is touched before the first recording. From then on the agent follows its threads and
-// stubs for good, so that later recordings can start and stop on any thread, without calling the JVM.
+// stubs for good, so that later recordings of CPU time can start and stop without calling the JVM.
 #pragma once
 
 #include "agent/hotspot/java_walk.h"
@@ -28,3 +28,27 @@ void jvm_maintain(void);
 
 // NULL with no JVM.
 const struct jvm_facts *jvm_facts(void);
+
+// Such as 17, or 0 with no HotSpot JVM. It touches nothing in the JVM.
+int jvm_version(void);
+
+// For the sources of events.
+struct jvm_access {
+    JavaVM *vm;
+    jvmtiEnv *jvmti;
+    const struct vm_structs *structs;
+    const struct vm_layout *layout;
+};
+
+// NULL unless there is a JVM whose frames can be walked.
+const struct jvm_access *jvm_access(void);
+
+// Runs a task of a command on the calling thread, which is attached for the while. False if that cannot be
+// done.
+bool jvm_run(bool (*task)(JNIEnv *jni));
+
+// Within a task. NULL if the JVM does not give the capabilities.
+jvmtiEnv *jvm_new_environment(const jvmtiCapabilities *capabilities, const jvmtiEventCallbacks *callbacks);
+
+// At exit, when the calling thread may be in any state.
+void jvm_leave_alone(void);

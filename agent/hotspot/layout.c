@@ -25,6 +25,7 @@ static const struct row rows[] = {
     FIELD(thread_stack_base, "JavaThread::_stack_base", "Thread::_stack_base"),
     FIELD(thread_stack_size, "JavaThread::_stack_size", "Thread::_stack_size"),
     FIELD(thread_deopt_frames, "JavaThread::_vframe_array_head"),
+    FIELD(thread_state, "JavaThread::_thread_state"),
     FIELD(thread_os, "JavaThread::_osthread", "Thread::_osthread"),
     FIELD(os_thread_id, "OSThread::_thread_id"),
     FIELD(anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
@@ -211,4 +212,9 @@ void vm_flag_set_default(const struct vm_layout *layout, const char *name, bool 
     uintptr_t flag = find_flag(layout, name);
     if (flag && (int_at(flag + layout->flag_origin) & ORIGIN_MASK) == ORIGIN_DEFAULT)
         *(bool *)word_at(flag + layout->flag_address) = value;
+}
+
+bool vm_flag_is_on(const struct vm_layout *layout, const char *name) {
+    const bool *flag = vm_flag_address(layout, name);
+    return flag && *flag;
 }

@@ -8,7 +8,7 @@
 #include "agent/hotspot/vm_structs.h"
 #include "base/error.h"
 
-enum { VM_ABSENT = -1, MOST_CODE_HEAPS = 8 };
+enum { MOST_CODE_HEAPS = 8 };
 
 // A place within a code blob, which some layouts store as a pointer and others as an offset.
 struct blob_place {
@@ -29,7 +29,7 @@ struct vm_code {
 
 struct vm_layout {
     intptr_t thread_anchor, thread_stack_base, thread_stack_size, thread_deopt_frames, thread_os,
-        os_thread_id;
+        os_thread_id, thread_state;
     intptr_t anchor_sp, anchor_pc, anchor_fp, wrapper_anchor;
 
     intptr_t heap_single, heap_list, list_length, list_data;
@@ -66,3 +66,4 @@ void vm_flag_set_default(const struct vm_layout *layout, const char *name, bool 
 
 // The address of a flag's value, or NULL.
 void *vm_flag_address(const struct vm_layout *layout, const char *name);
+bool vm_flag_is_on(const struct vm_layout *layout, const char *name);

@@ -5,7 +5,9 @@
 #include "agent/hotspot/rebind.h"
 
 #include "base/buffer.h"
+#include "native/memory.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 static struct {
@@ -74,4 +76,11 @@ bool rebind_native(JNIEnv *jni, jclass target, const JNINativeMethod *method) {
     (*jni)->ExceptionClear(jni);
     (*jni)->DeleteGlobalRef(jni, rebinding.target);
     return rebinding.succeeded;
+}
+
+// A method id points to a pointer to the JVM's Method, and the function lies just behind that.
+void *native_function_of(const struct vm_structs *structs, jmethodID method) {
+    size_t size = vm_structs_size(structs, "Method");
+    void *function = size ? (void *)peek_word(peek_word((uintptr_t)method) + size) : NULL;
+    return function && dladdr(function, &(Dl_info){0}) ? function : NULL;
 }

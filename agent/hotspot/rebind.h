@@ -1,8 +1,13 @@
 // Gives a native method of the JDK a new function.
 #pragma once
 
+#include "agent/hotspot/vm_structs.h"
+
 #include <jni.h>
 #include <stdbool.h>
 
 // One thread at a time.
 bool rebind_native(JNIEnv *jni, jclass target, const JNINativeMethod *method);
+
+// The function that a native method is bound to, or NULL. Under the fault guard.
+void *native_function_of(const struct vm_structs *structs, jmethodID method);

@@ -51,3 +51,13 @@ void stubs_name(const struct vm_layout *layout, uintptr_t pc, struct buffer *out
     pthread_mutex_unlock(&stubs.mutex);
     if (!best) put_blob_name(layout, blob_at(layout, pc), out);
 }
+
+uintptr_t stubs_find(const char *name) {
+    pthread_mutex_lock(&stubs.mutex);
+    uint32_t number = intern_find(&stubs.names, name, strlen(name));
+    uintptr_t address = 0;
+    for (const struct stub *stub = stubs.list; stub < stubs.list + MIN(stubs.added, MOST_STUBS); stub++)
+        if (stub->name == number) address = stub->address;
+    pthread_mutex_unlock(&stubs.mutex);
+    return address;
+}

@@ -48,6 +48,13 @@ bool interpreter_between_frames(const struct method_entries *entries, const ucon
 // The interpreter keeps this in a register, and saves it in the frame only for calls.
 uintptr_t interpreter_live_bcp(const ucontext_t *registers);
 
+// The object whose method a vtable or itable stub is looking for.
+uintptr_t dispatch_receiver(const ucontext_t *registers);
+
+// JDK 21 does not say where a thread keeps its continuation's entry, but the return barrier begins by loading
+// it. VM_ABSENT if that is not so.
+intptr_t entry_offset_in_barrier(uintptr_t barrier);
+
 static inline struct cpu_frame caller_by_frame_size(uintptr_t sp, uintptr_t size) {
     struct cpu_frame caller = {peek_word(sp + size - WORD), sp + size, peek_word(sp + size - 2 * WORD)};
     return caller;

@@ -322,3 +322,13 @@ void method_entries_find(struct method_entries *entries, const struct vm_layout 
         codelet = end;
     }
 }
+
+uintptr_t dispatch_receiver(const ucontext_t *registers) {
+    return (uintptr_t)registers->uc_mcontext.gregs[REG_RSI];
+}
+
+intptr_t entry_offset_in_barrier(uintptr_t barrier) {
+    enum { LOAD_RSP_FROM_THREAD = 0xa78b49 }; // mov rsp, [r15 + offset]
+    return barrier && (peek_i32(barrier) & 0xffffff) == LOAD_RSP_FROM_THREAD ? peek_i32(barrier + 3)
+                                                                             : VM_ABSENT;
+}

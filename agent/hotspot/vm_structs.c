@@ -68,3 +68,21 @@ bool vm_structs_constant(const struct vm_structs *structs, const char *name, int
     if (row) *value = *(const int32_t *)(row + structs->constant_value);
     return row != NULL;
 }
+
+intptr_t vm_structs_offset(const struct vm_structs *structs, const char *name) {
+    struct vm_field field;
+    return vm_structs_field(structs, name, &field) ? field.place : VM_ABSENT;
+}
+
+bool vm_structs_encoding(const struct vm_structs *structs, const char *const names[][2], size_t count,
+                         uintptr_t *base, unsigned *shift) {
+    for (size_t i = 0; i < count; i++) {
+        intptr_t base_place = vm_structs_offset(structs, names[i][0]),
+                 shift_place = vm_structs_offset(structs, names[i][1]);
+        if (base_place == VM_ABSENT || shift_place == VM_ABSENT) continue;
+        *base = *(const uintptr_t *)base_place;
+        *shift = *(const unsigned *)shift_place;
+        return true;
+    }
+    return false;
+}

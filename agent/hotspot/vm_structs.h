@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { VM_ABSENT = -1 };
+
 struct vm_table {
     const char *rows;
     size_t stride;
@@ -26,6 +28,13 @@ bool vm_structs_open(struct vm_structs *structs, void *libjvm);
 
 // `name` is "Type::field".
 bool vm_structs_field(const struct vm_structs *structs, const char *name, struct vm_field *field);
+
+// Or VM_ABSENT.
+intptr_t vm_structs_offset(const struct vm_structs *structs, const char *name);
+
+// Reads how pointers are compressed, from the first pair of static fields that the JVM has.
+bool vm_structs_encoding(const struct vm_structs *structs, const char *const names[][2], size_t count,
+                         uintptr_t *base, unsigned *shift);
 
 // 0 if the type is unknown.
 size_t vm_structs_size(const struct vm_structs *structs, const char *type);

@@ -21,31 +21,13 @@ static intptr_t field_offset(JNIEnv *jni, const char *class_name, const char *na
     return (intptr_t)field >> 2;
 }
 
-static bool find_narrow_references(const struct vm_structs *structs) {
-    static const char *const names[][2] = {
-        {"CompressedOops::_base", "CompressedOops::_shift"},
-        {"CompressedOops::_narrow_oop._base", "CompressedOops::_narrow_oop._shift"},
-        {"Universe::_narrow_oop._base", "Universe::_narrow_oop._shift"},
-    };
-    struct vm_field base, shift;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!vm_structs_field(structs, names[i][0], &base) || !vm_structs_field(structs, names[i][1], &shift))
-            continue;
-        vm_threads.narrow_base = *(const uintptr_t *)base.place;
-        vm_threads.narrow_shift = *(const unsigned *)shift.place;
-        return true;
-    }
-    return false;
-}
-
 void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const struct vm_layout *layout) {
     struct vm_field own_name, object, handle;
     if (!vm_structs_field(structs, "NamedThread::_name", &own_name) ||
-        !vm_structs_field(structs, "JavaThread::_threadObj", &object) || !find_narrow_references(structs) ||
+        !vm_structs_field(structs, "JavaThread::_threadObj", &object) ||
         !find_key(jni, vm_structs_size(structs, "JavaThread")))
         return;
-    const bool *narrow = vm_flag_address(layout, "UseCompressedOops");
-    vm_threads.references_are_narrow = narrow && *narrow;
+    vm_threads.layout = layout;
     vm_threads.object_is_in_handle = vm_structs_field(structs, "OopHandle::_obj", &handle);
     vm_threads.own_name = own_name.place;
     vm_threads.object = object.place;

@@ -1,6 +1,6 @@
 #include "agent/hotspot/vm_threads.h"
 
-#include "base/macros.h"
+#include "agent/hotspot/heap.h"
 #include "native/fault_guard.h"
 #include "native/memory.h"
 #include "native/tasks.h"
@@ -23,36 +23,52 @@ static bool complete_from(uintptr_t text, unsigned character_size, int32_t most,
     return true;
 }
 
-static uintptr_t follow(uintptr_t object, intptr_t field) {
-    if (object < SMALLEST_PAGE || object >> 56) return 0;
-    if (!vm_threads.references_are_narrow) return peek_word(object + field);
-    uintptr_t narrow = (uint32_t)peek_i32(object + field);
-    return narrow ? vm_threads.narrow_base + (narrow << vm_threads.narrow_shift) : 0;
-}
-
 // Compiler and service threads are Java threads, with a Thread object.
 static bool complete_from_heap(uintptr_t thread, char name[VM_THREAD_NAME_SIZE]) {
     // Where an array has its length and its elements, with each size of object header.
     static const uint8_t shapes[][2] = {{12, 16}, {8, 12}, {16, 20}, {16, 24}};
     uintptr_t object = peek_word(thread + vm_threads.object);
-    if (vm_threads.object_is_in_handle) object = object < SMALLEST_PAGE ? 0 : peek_word(object);
-    uintptr_t array = follow(follow(object, vm_threads.object_name), vm_threads.string_value);
-    for (size_t i = 0; array && i < COUNT_OF(shapes); i++)
+    if (vm_threads.object_is_in_handle) object = heap_root(object);
+    uintptr_t array = heap_field(heap_field(object, vm_threads.object_name), vm_threads.string_value);
+    for (size_t i = 0; heap_is_object(array) && i < COUNT_OF(shapes); i++)
         if (complete_from(array + shapes[i][1], vm_threads.character_size, peek_i32(array + shapes[i][0]),
                           name))
             return true;
     return false;
 }
 
-bool vm_thread_complete_name(const ucontext_t *signal, char name[VM_THREAD_NAME_SIZE]) {
-    // glibc's pthread_getspecific can erase the value if it interrupts pthread_setspecific.
-    enum { LONGEST_SETSPECIFIC = 1024 };
-    if (!LOAD_ACQUIRE(vm_threads.is_ready) || !fault_guard_covers(signal) ||
-        interrupted_frame(signal).pc - (uintptr_t)pthread_setspecific < LONGEST_SETSPECIFIC)
-        return false;
-    uintptr_t thread = (uintptr_t)pthread_getspecific(vm_threads.key);
+static bool complete(uintptr_t thread, char name[VM_THREAD_NAME_SIZE]) {
     static const char watcher[] = "VM Periodic Task Thread"; // the one name that is only in the JVM's code
     return thread &&
            (complete_from((uintptr_t)watcher, 1, INT32_MAX, name) || complete_from_heap(thread, name) ||
             complete_from(peek_word(thread + vm_threads.own_name), 1, INT32_MAX, name));
+}
+
+uintptr_t vm_thread_self(const ucontext_t *signal) {
+    // glibc's pthread_getspecific can erase the value if it interrupts pthread_setspecific.
+    enum { LONGEST_SETSPECIFIC = 1024 };
+    if (!LOAD_ACQUIRE(vm_threads.is_ready) || !fault_guard_covers(signal) ||
+        interrupted_frame(signal).pc - (uintptr_t)pthread_setspecific < LONGEST_SETSPECIFIC)
+        return 0;
+    return (uintptr_t)pthread_getspecific(vm_threads.key);
+}
+
+bool vm_thread_complete_name(const ucontext_t *signal, char name[VM_THREAD_NAME_SIZE]) {
+    return complete(vm_thread_self(signal), name);
+}
+
+static uintptr_t word_behind(uintptr_t pointer, intptr_t offset) {
+    return pointer < 0x10000 || pointer >> 47 || pointer % WORD ? 0 : peek_word(pointer + offset);
+}
+
+// The JVM's structure for a thread is an argument of the functions that the thread starts in.
+bool vm_thread_complete_name_of(pid_t tid, uintptr_t sp, char name[VM_THREAD_NAME_SIZE]) {
+    enum { WORDS_TO_SEARCH = 512 };
+    if (!LOAD_ACQUIRE(vm_threads.is_ready) || !sp || !fault_guard_covers(NULL)) return false;
+    for (uintptr_t at = sp; at < sp + WORDS_TO_SEARCH * WORD; at += WORD) {
+        uintptr_t thread = peek_word(at), os_thread = word_behind(thread, vm_threads.layout->thread_os);
+        if ((pid_t)word_behind(os_thread, vm_threads.layout->os_thread_id) == tid)
+            return complete(thread, name);
+    }
+    return false;
 }

@@ -1,4 +1,6 @@
 // The natives of one.profiler.AsyncProfiler, with those that Grafana's fork adds.
+#include "agent/hotspot/java_threads.h"
+#include "agent/sources/wall.h"
 #include "glue.h"
 
 static void execute_and_discard(JNIEnv *env, struct buffer *command) {
@@ -52,10 +54,11 @@ JNIEXPORT jbyteArray JNICALL Java_one_profiler_AsyncProfiler_execute1(JNIEnv *en
     return execute_for_output(env, options, false);
 }
 
-// The list of threads matters only under the option `filter`, which the agent refuses by name.
-JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_filterThread0(JNIEnv *env UNUSED, jobject self UNUSED,
-                                                                     jobject thread UNUSED,
-                                                                     jboolean enable UNUSED) {}
+JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_filterThread0(JNIEnv *env, jobject self UNUSED,
+                                                                     jobject thread, jboolean enable) {
+    if (thread) agent_meet_jvm();
+    wall_choose_thread(thread ? java_threads_tid(env, thread) : current_tid(), enable);
+}
 
 JNIEXPORT void JNICALL Java_one_profiler_AsyncProfiler_setContextId0(JNIEnv *env, jobject self UNUSED,
                                                                      jlong id) {

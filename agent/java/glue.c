@@ -1,6 +1,6 @@
 #include "glue.h"
 
-#include "agent/log.h"
+#include "agent/virtual_tags.h"
 #include "base/utf8.h"
 
 enum { REPLACEMENT_CHARACTER = 0xfffd, UNITS_AT_ONCE = 256 };
@@ -97,35 +97,29 @@ bool execute_or_throw(JNIEnv *env, struct buffer *command, struct reply *reply) 
     return status == COMMAND_DONE;
 }
 
-// The headers of JDK 17 lack IsVirtualThread, which has this place in the table from JNI 19 on.
-enum { IS_VIRTUAL_THREAD_INDEX = 234, FIRST_JNI_WITH_VIRTUAL_THREADS = 0x00130000 };
-
-static bool on_virtual_thread(JNIEnv *env) {
+// NULL, with an exception pending, on failure.
+static jobject current_java_thread(JNIEnv *env) {
     static jclass thread_class;
     static jmethodID current_thread;
-    if ((*env)->GetVersion(env) < FIRST_JNI_WITH_VIRTUAL_THREADS) return false;
     if (!LOAD_ACQUIRE(current_thread)) {
         jclass class = (*env)->FindClass(env, "java/lang/Thread");
         class = class ? (*env)->NewGlobalRef(env, class) : NULL;
-        if (!class) return true;
+        if (!class) return NULL;
         STORE_RELAXED(thread_class, class);
         STORE_RELEASE(current_thread,
                       (*env)->GetStaticMethodID(env, class, "currentThread", "()Ljava/lang/Thread;"));
-        if (!current_thread) return true;
+        if (!current_thread) return NULL;
     }
-    jobject thread = (*env)->CallStaticObjectMethod(env, LOAD_RELAXED(thread_class), current_thread);
-    typedef jboolean(JNICALL * is_virtual_function)(JNIEnv *, jobject);
-    return (*env)->ExceptionCheck(env) ||
-           ((const is_virtual_function *)*env)[IS_VIRTUAL_THREAD_INDEX](env, thread);
+    return (*env)->CallStaticObjectMethod(env, LOAD_RELAXED(thread_class), current_thread);
 }
 
 struct tag_slot *java_thread_slot(JNIEnv *env) {
-    static bool warned;
-    if (!on_virtual_thread(env)) return current_tag_slot();
-    if (!clear_exception(env) && !LOAD_RELAXED(warned) && !EXCHANGE(warned, true))
-        log_message(LOG_WARN, "Contexts and spans that are set on virtual threads do not tag samples. Only "
-                              "those of platform threads do");
-    return NULL;
+    if (!has_virtual_threads(env)) return current_tag_slot();
+    jobject thread = current_java_thread(env);
+    if (clear_exception(env) || !thread) return NULL;
+    if (!is_virtual_thread(env, thread)) return current_tag_slot();
+    struct virtual_tags *entry = virtual_tags_of(env, thread);
+    return entry ? &entry->tags : NULL;
 }
 
 void register_each(JNIEnv *env, jclass class, const JNINativeMethod *methods, size_t count) {

@@ -22,8 +22,7 @@ bool clear_exception(JNIEnv *env);
 // Runs a command that ends in NUL, and frees it. False, with an exception pending, if it failed.
 bool execute_or_throw(JNIEnv *env, struct buffer *command, struct reply *reply);
 
-// The slot that tags the samples of the calling Java thread. NULL on a virtual thread, whose carrier's slot
-// would tag other threads too.
+// The slot that tags the samples of the calling Java thread. NULL when memory runs out.
 struct tag_slot *java_thread_slot(JNIEnv *env);
 
 // Registers those of the methods that the class has.

@@ -1,9 +1,12 @@
 // The chunk being written: what has not reached the file yet, and the keys of its constants.
 #pragma once
 
+#include "agent/tags.h"
 #include "base/clock.h"
 #include "jfr/encode.h"
 #include "jfr/schema.h"
+
+enum { LARGE_BATCH = 1 << 18 };
 
 struct chunk {
     struct jfr_batch batch;
@@ -30,4 +33,18 @@ static inline size_t chunk_begin_event(struct chunk *chunk, enum jfr_type type, 
 
 static inline void chunk_end_event(struct chunk *chunk, size_t start) {
     jfr_end_record(&chunk->batch.events, start);
+}
+
+// Ends an event with its context, and one more field if `last` is not NULL. The first two bytes make the rest
+// look like a record to a reader that does not expect it.
+static inline void chunk_put_tags(struct chunk *chunk, int64_t context_id, const struct span *span,
+                                  const int64_t *last) {
+    uint8_t *start = buffer_reserve(&chunk->batch.events, 2 + 6 * JFR_LONGEST_VARINT);
+    if (!start) return;
+    uint8_t *end = jfr_varint(jfr_varint(jfr_varint(start + 2, context_id), span->id), span->name);
+    end = jfr_varint(jfr_varint(end, span->trace_hi), span->trace_lo);
+    if (last) end = jfr_varint(end, *last);
+    start[0] = (uint8_t)(end - start);
+    start[1] = 0;
+    chunk->batch.events.size += end - start;
 }

@@ -2,22 +2,9 @@
 
 #include "agent/sources/user.h"
 
-enum { LARGE_BATCH = 1 << 18, LONGEST_TAGS = 2 + 5 * JFR_LONGEST_VARINT };
-
 void events_begin_chunk(struct events *events, int64_t now) {
     jfr_add_fixed_constants(&events->chunk.batch);
     labels_begin_chunk(&events->labels, &events->chunk, now);
-}
-
-// The first two bytes make the rest look like a record to a reader that does not expect it.
-static void put_tags(struct buffer *out, int64_t context_id, const struct span *span) {
-    uint8_t *start = buffer_reserve(out, LONGEST_TAGS);
-    if (!start) return;
-    uint8_t *end = jfr_varint(jfr_varint(jfr_varint(start + 2, context_id), span->id), span->name);
-    end = jfr_varint(jfr_varint(end, span->trace_hi), span->trace_lo);
-    start[0] = (uint8_t)(end - start);
-    start[1] = 0;
-    out->size += end - start;
 }
 
 static void put_cpu_samples(struct events *events, const struct record *record, uint32_t thread,
@@ -35,7 +22,7 @@ static void put_cpu_samples(struct events *events, const struct record *record, 
             jfr_put_long(&chunk->batch.events, thread);
             jfr_put_long(&chunk->batch.events, stack);
             jfr_put_long(&chunk->batch.events, JFR_STATE_DEFAULT);
-            put_tags(&chunk->batch.events, context_id, &record->span);
+            chunk_put_tags(chunk, context_id, &record->span, NULL);
             chunk_end_event(chunk, event);
             if (UNLIKELY(chunk->batch.events.size > LARGE_BATCH)) flush();
         }
@@ -62,7 +49,7 @@ static void put_user_event(struct events *events, const struct record *record, u
     jfr_put_long(&chunk->batch.events, record->user_key);
     jfr_put_string(&chunk->batch.events, JFR_STRING_LATIN1, record_payload(record), record->payload_size);
     jfr_put_long(&chunk->batch.events, stack);
-    put_tags(&chunk->batch.events, context_id, &record->span);
+    chunk_put_tags(chunk, context_id, &record->span, NULL);
     chunk_end_event(chunk, event);
 }
 
@@ -81,19 +68,83 @@ static void put_span(struct events *events, const struct record *record, uint32_
     jfr_put_long(&chunk->batch.events, times->end - times->start);
     jfr_put_long(&chunk->batch.events, thread);
     jfr_put_long(&chunk->batch.events, tag_key);
-    put_tags(&chunk->batch.events, context_id, &record->span);
+    chunk_put_tags(chunk, context_id, &record->span, NULL);
+    chunk_end_event(chunk, event);
+}
+
+static void put_window(struct chunk *chunk, const struct record *record, uint32_t thread) {
+    const struct span_times *times = (const struct span_times *)record_payload(record);
+    size_t event = chunk_begin_event(chunk, JFR_WINDOW, times->start);
+    jfr_put_long(&chunk->batch.events, times->end - times->start);
+    jfr_put_long(&chunk->batch.events, thread);
+    chunk_end_event(chunk, event);
+}
+
+static void put_object(struct events *events, const struct record *record, uint32_t thread,
+                       int64_t context_id) {
+    struct chunk *chunk = &events->chunk;
+    struct buffer *out = &chunk->batch.events;
+    const struct object_part *object = (const struct object_part *)record_payload(record);
+    bool is_survivor = record->kind == RECORD_SURVIVOR;
+    uint32_t stack = stacks_key(&events->stacks, chunk, record, NULL, 0);
+    uint32_t class = frame_names_class(&events->stacks.names, chunk, object->class_name);
+    size_t event = is_survivor ? chunk_begin_event(chunk, JFR_LIVE_OBJECT, object->counted_at)
+                               : chunk_begin_event(chunk, JFR_ALLOCATION, record->time);
+    jfr_put_long(out, thread);
+    jfr_put_long(out, stack);
+    jfr_put_long(out, class);
+    jfr_put_long(out, object->size);
+    jfr_put_long(out, is_survivor ? record->time - chunk->clock_origin : object->estimate);
+    chunk_put_tags(chunk, context_id, &record->span, is_survivor ? &object->estimate : NULL);
+    chunk_end_event(chunk, event);
+}
+
+static void put_wait(struct events *events, const struct record *record, uint32_t thread,
+                     int64_t context_id) {
+    struct chunk *chunk = &events->chunk;
+    struct buffer *out = &chunk->batch.events;
+    const struct wait_part *wait = (const struct wait_part *)record_payload(record);
+    bool is_park = record->kind == RECORD_PARK;
+    uint32_t stack = stacks_key(&events->stacks, chunk, record, NULL, 0);
+    uint32_t class = frame_names_class(&events->stacks.names, chunk, wait->class_name);
+    size_t event = chunk_begin_event(chunk, is_park ? JFR_THREAD_PARK : JFR_MONITOR_ENTER,
+                                     record->time - wait->duration);
+    jfr_put_long(out, wait->duration);
+    jfr_put_long(out, thread);
+    jfr_put_long(out, stack);
+    jfr_put_long(out, class);
+    jfr_put_long(out, is_park ? wait->timeout : 0); // or else the previous owner, who is not known
+    if (is_park) jfr_put_long(out, wait->deadline);
+    jfr_put_long(out, wait->address);
+    chunk_put_tags(chunk, context_id, &record->span, &wait->estimate);
     chunk_end_event(chunk, event);
 }
 
 void events_put(struct events *events, const struct record *record, void (*flush)(void)) {
-    uint32_t thread = thread_keys_get(&events->threads, &events->chunk, record);
-    int64_t context_id = labels_resolve(&events->labels, &events->chunk, record);
-    if (record->kind == RECORD_CPU)
-        put_cpu_samples(events, record, thread, context_id, flush);
-    else if (record->kind == RECORD_SPAN)
-        put_span(events, record, thread, context_id);
-    else
-        put_user_event(events, record, thread, context_id);
+    struct chunk *chunk = &events->chunk;
+    // A held batch must also come before any new labels for its id.
+    if (record->kind != RECORD_WALL ||
+        (record->context_id && record->context_id == events->wall.held.context_id))
+        wall_events_settle(&events->wall, chunk);
+    uint32_t thread = thread_keys_get(&events->threads, chunk, record);
+    int64_t context_id = labels_resolve(&events->labels, chunk, record);
+    switch (record->kind) {
+    case RECORD_CPU: put_cpu_samples(events, record, thread, context_id, flush); break;
+    case RECORD_SPAN: put_span(events, record, thread, context_id); break;
+    case RECORD_WINDOW: put_window(chunk, record, thread); break;
+    case RECORD_ALLOCATION:
+    case RECORD_SURVIVOR: put_object(events, record, thread, context_id); break;
+    case RECORD_MONITOR:
+    case RECORD_PARK: put_wait(events, record, thread, context_id); break;
+    case RECORD_WALL:
+        wall_events_put(&events->wall, chunk,
+                        &(struct wall_batch){record->time, thread,
+                                             stacks_key(&events->stacks, chunk, record, NULL, 0), context_id,
+                                             record->span, *(const struct wall_part *)record_payload(record)},
+                        flush);
+        break;
+    default: put_user_event(events, record, thread, context_id); break;
+    }
     if (events_batch_size(events) > LARGE_BATCH) flush();
 }
 

@@ -4,12 +4,14 @@
 #include "agent/recorder/labels.h"
 #include "agent/recorder/stacks.h"
 #include "agent/recorder/thread_keys.h"
+#include "agent/recorder/wall_events.h"
 
 struct events {
     struct chunk chunk;
     struct stacks stacks;
     struct thread_keys threads;
     struct labels labels;
+    struct wall_events wall;
     struct keyed_table span_tags;
     uint32_t user_types_written;
 };

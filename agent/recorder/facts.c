@@ -27,8 +27,12 @@ static void put_settings(const struct facts *facts, struct chunk *chunk, const s
                          int64_t now) {
     const struct options *options = facts->options;
     const char *const texts[][2] = {
-        {"version", CONTRAIL_VERSION}, {"format", JFR_FORMAT_VERSION}, {"event", options->event},
-        {"engine", facts->engine},     {"cstack", options->cstack},    {"clock", "monotonic"},
+        {"version", CONTRAIL_VERSION},
+        {"format", JFR_FORMAT_VERSION},
+        {"event", options->event ? options->event : ""},
+        {"engine", facts->engine},
+        {"cstack", options->cstack},
+        {"clock", "monotonic"},
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         put_setting(chunk, now, JFR_ACTIVE_RECORDING, texts[i][0], texts[i][1]);
@@ -38,8 +42,17 @@ static void put_settings(const struct facts *facts, struct chunk *chunk, const s
     put_number(chunk, now, JFR_ACTIVE_RECORDING, "jstackdepth", options->stack_depth);
     put_number(chunk, now, JFR_ACTIVE_RECORDING, "chunksize", options->chunk_size);
     put_number(chunk, now, JFR_ACTIVE_RECORDING, "chunktime", options->chunk_time / NS_PER_SECOND);
-    put_setting(chunk, now, JFR_EXECUTION_SAMPLE, "enabled", "true");
-    put_number(chunk, now, JFR_EXECUTION_SAMPLE, "interval", options->interval);
+    put_setting(chunk, now, JFR_EXECUTION_SAMPLE, "enabled",
+                options->engine || options->wall_interval ? "true" : "false");
+    if (options->event)
+        put_number(chunk, now, JFR_EXECUTION_SAMPLE, "interval",
+                   options->engine ? options->interval : options->wall_interval);
+    if (options->wall_interval) put_number(chunk, now, JFR_EXECUTION_SAMPLE, "wall", options->wall_interval);
+    if (options->alloc_interval != NOT_GIVEN)
+        put_number(chunk, now, JFR_ALLOCATION, "alloc", options->alloc_interval);
+    if (options->live) put_number(chunk, now, JFR_ALLOCATION, "live", 1);
+    if (options->lock_threshold != NOT_GIVEN)
+        put_number(chunk, now, JFR_MONITOR_ENTER, "lock", options->lock_threshold);
 }
 
 static void put_recording(const struct facts *facts, struct chunk *chunk, const char *destination,

@@ -42,6 +42,10 @@ static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const 
     return key;
 }
 
+uint32_t frame_names_class(struct frame_names *names, struct chunk *chunk, const char *name) {
+    return class_key(names, chunk, name, strlen(name));
+}
+
 static uint32_t method_key(struct frame_names *names, struct chunk *chunk, uint32_t class, uint32_t name,
                            uint32_t descriptor, uint32_t modifiers) {
     struct buffer *entry;
@@ -93,8 +97,13 @@ static void put_other_frame(struct frame_names *names, struct chunk *chunk, cons
 
 static void put_native_frame(struct frame_names *names, struct chunk *chunk, uint64_t value,
                              struct buffer *out) {
-    // A library is kept for as long as a record can refer to it.
+    // A library is kept for the records in the rings, but not for those of live objects.
     struct library *library = library_by_serial(names->walker->libraries, value >> NATIVE_ADDRESS_BITS);
+    if (!library) {
+        buffer_put_text(&names->text, "[unloaded_library]");
+        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        return;
+    }
     uint64_t address = value & ((UINT64_C(1) << NATIVE_ADDRESS_BITS) - 1);
     const char *symbol = library_symbol(library, address);
     bool is_cpp = symbol && demangle(&names->text, symbol);
@@ -102,6 +111,12 @@ static void put_native_frame(struct frame_names *names, struct chunk *chunk, uin
         buffer_printf(&names->text, "%s+0x%" PRIx64, library->name,
                       unwind_table_function(&library->unwind, address));
     put_other_frame(names, chunk, library->name, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE, out);
+}
+
+static void put_note(struct frame_names *names, const char *kind, uint32_t place) {
+    const struct java_method *method = code_entry(names->walker->java.tables, place);
+    buffer_printf(&names->text, "[%s %.*s%s%.*s]", kind, method->class_size, (const char *)method->bytes,
+                  method->name_size ? "." : "", method->name_size, (const char *)java_method_name(method));
 }
 
 // Read once for the process, since it costs the kernel tens of milliseconds.
@@ -146,6 +161,15 @@ unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_
         break;
     case FRAME_REASON:
         buffer_put_text(&names->text, reasons[value]);
+        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        break;
+    case FRAME_ADDRESS:
+        buffer_printf(&names->text, "0x%016" PRIx64, value);
+        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        break;
+    case FRAME_RECEIVER:
+    case FRAME_COMPILING:
+        put_note(names, frame_kind(frame) == FRAME_RECEIVER ? "receiver" : "compiling", value);
         put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
         break;
     case FRAME_KERNEL:

@@ -26,6 +26,9 @@ struct frame_names {
 // Appends the frames, innermost first, and returns how many there are.
 unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_t frame, struct buffer *out);
 
+// The key of a class. The chunk has had a frame before.
+uint32_t frame_names_class(struct frame_names *names, struct chunk *chunk, const char *name);
+
 size_t frame_names_memory(const struct frame_names *names);
 
 // At the end of a chunk.

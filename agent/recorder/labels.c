@@ -104,8 +104,9 @@ void labels_begin_chunk(struct labels *labels, struct chunk *chunk, int64_t now)
 
 static int64_t with_thread_name(struct labels *labels, struct chunk *chunk, const struct record *record,
                                 const struct context *context) {
-    size_t size;
-    const char *name = record_thread_name(record, &size);
+    const char *name = record_thread_name(record);
+    if (!*name && !record->tid) name = POOL_OF_UNNAMED_VIRTUAL_THREADS;
+    size_t size = strlen(name);
     if (labels->options->thread_label == THREAD_LABEL_POOL) {
         labels->text.size = 0;
         pool_name(name, size, &labels->text);

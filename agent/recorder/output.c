@@ -212,7 +212,7 @@ static int make_report(struct output *output, const struct options *options, str
                        struct error *error) {
     int result =
         reports_fold(&output->reports, &output->archive, archive_chunk_count(&output->archive), error);
-    return result ? result : reports_write(&output->reports, options, text, error);
+    return result ? result : reports_write(&output->reports, output->options, options, text, error);
 }
 
 int output_write_final(struct output *output, struct error *error) {

@@ -6,10 +6,16 @@
 #include "native/tasks.h"
 
 enum record_kind {
-    RECORD_SKIP, // to the start of the ring
-    RECORD_CPU,  // the payload is a run of cpu_parts
-    RECORD_USER, // the payload is the user's
-    RECORD_SPAN, // the payload is a span_times, and then the tag, if any, with its NUL
+    RECORD_SKIP,       // to the start of the ring
+    RECORD_CPU,        // the payload is a run of cpu_parts
+    RECORD_USER,       // the payload is the user's
+    RECORD_SPAN,       // the payload is a span_times, and then the tag, if any, with its NUL
+    RECORD_WINDOW,     // the payload is a span_times
+    RECORD_WALL,       // the payload is a wall_part
+    RECORD_ALLOCATION, // the payload of these two is an object_part
+    RECORD_SURVIVOR,
+    RECORD_MONITOR, // the payload of these two is a wait_part
+    RECORD_PARK,
 };
 
 struct span_times {
@@ -23,9 +29,11 @@ struct thread_name {
     char text[];
 };
 
-// It is followed by its frames, leaf first, and then by its payload.
+enum { LONGEST_OWN_NAME = 2048 };
+
+// It is followed by its own copy of a thread_name, if it has one, its frames, leaf first, and its payload.
 struct record {
-    uint32_t size; // of all three, a multiple of 8
+    uint32_t size; // of it all, a multiple of 8
     uint8_t kind;
     bool truncated;
     uint16_t user_key;
@@ -33,8 +41,9 @@ struct record {
     int64_t time; // CLOCK_MONOTONIC
     int64_t context_id;
     struct span span;
-    pid_t tid;
-    const struct thread_name *name; // or NULL, and then `task_name` counts
+    pid_t tid; // 0 for a virtual thread
+    uint32_t own_name_size;
+    const struct thread_name *name; // unless it has its own; with neither, `task_name` counts
     char task_name[VM_THREAD_NAME_SIZE];
 };
 
@@ -43,8 +52,37 @@ struct cpu_part {
     uint32_t samples, kernel_frame_count;
 };
 
+// So many of the samples are at the record's time, as many an interval later, and so on.
+struct wall_part {
+    uint32_t samples, at_once;
+    bool is_sleeping;
+};
+
+enum { LONGEST_CLASS_NAME = 4096 };
+
+// The estimate is what a sample stands for, in its unit. Class names are in the JVM's form, and end in a NUL.
+struct object_part {
+    int64_t size, estimate, counted_at;
+    char class_name[];
+};
+
+// The wait ends at the record's time.
+struct wait_part {
+    int64_t duration, estimate, timeout, deadline;
+    uintptr_t address;
+    char class_name[];
+};
+
+static inline const struct thread_name *record_name(const struct record *record) {
+    return record->own_name_size ? (const struct thread_name *)(record + 1) : record->name;
+}
+
+static inline const char *record_thread_name(const struct record *record) {
+    return record_name(record) ? record_name(record)->text : record->task_name;
+}
+
 static inline uint64_t *record_frames(const struct record *record) {
-    return (uint64_t *)(record + 1);
+    return (uint64_t *)((const char *)(record + 1) + record->own_name_size);
 }
 
 static inline uint8_t *record_payload(const struct record *record) {

@@ -27,6 +27,7 @@ static struct {
     int64_t next_commit, next_file;
     uint64_t dropped_written;
     struct recorder_memory memory;
+    void (*collect)(enum occasion);
 
     pthread_t thread;
     bool is_running;
@@ -66,6 +67,7 @@ static void check_write(int result) {
 
 static void commit(void) {
     struct events *events = &recorder.events;
+    wall_events_settle(&events->wall, &events->chunk);
     if (recorder.has_failed) {
         jfr_batch_free(&events->chunk.batch);
         return;
@@ -171,7 +173,9 @@ static void drain(void) {
     bool needs_arena = capture.walker.java.layout && code_tables_nearly_full(&capture.code_tables);
     struct code_arena *full = needs_arena ? code_tables_switch(&capture.code_tables) : NULL;
     rings_wait_for_writers(&capture.rings);
+    if (full) recorder.collect(BEFORE_WIPE);
     rings_drain(&capture.rings, read_record, NULL);
+
     contexts_end_sweep();
     grace_release(&retired);
     if (!full) return;
@@ -189,6 +193,8 @@ static void keep_time(int64_t now) {
         int64_t next =
             moment_deadline(options->loop, options->loop.is_time_of_day ? now : recorder.next_file);
         recorder.next_file = next > now ? next : moment_deadline(options->loop, now);
+        recorder.collect(BEFORE_NEW_FILE);
+        drain();
         finish_chunk(true);
         if (!recorder.has_failed) turn_file_over();
     } else if (ticks_at(now) - recorder.output.archive.file.started.ticks >=
@@ -237,6 +243,8 @@ int recorder_open(const struct options *options, struct error *error) {
     recorder.events.stacks.kept_depth = options->kept_depth;
     recorder.events.stacks.names.walker = &capture.walker;
     recorder.events.labels.options = options;
+    recorder.events.wall.interval = options->wall_interval;
+    recorder.events.wall.is_unbatched = options->nobatch;
     recorder.facts = (struct facts){.options = options,
                                     .libraries = capture.walker.libraries,
                                     .started_epoch_ns = clock_ns(CLOCK_REALTIME)};
@@ -246,8 +254,9 @@ int recorder_open(const struct options *options, struct error *error) {
     return 0;
 }
 
-int recorder_start(const char *engine, struct error *error) {
+int recorder_start(const char *engine, void (*collect)(enum occasion), struct error *error) {
     int64_t now = monotonic_ns();
+    recorder.collect = collect;
     recorder.facts.engine = engine;
     recorder.next_commit = now + COMMIT_NS;
     recorder.next_file = moment_deadline(recorder.output.options->loop, now);
@@ -258,9 +267,7 @@ int recorder_start(const char *engine, struct error *error) {
     introduce_chunk(now);
     if (recorder.has_failed) return fail(error, EIO, "%s", recorder.failure.text);
 
-    size_t largest =
-        sizeof(struct record) + stack_walker_capacity(&capture.walker) * sizeof(uint64_t) + LARGEST_PAYLOAD;
-    int result = rings_open(&capture.rings, largest);
+    int result = rings_open(&capture.rings, capture_largest_record());
     if (!result) result = own_thread_start(&recorder.thread, run, NULL);
     recorder.is_running = !result;
     return result ? fail(error, -result,
@@ -299,7 +306,11 @@ struct dump {
 static int dump(struct output *output, void *argument) {
     const struct dump *dump = argument;
     bool is_recording = recorder.is_running && !recorder.has_failed;
-    if (recorder.is_running) finish_chunk(true);
+    if (recorder.is_running) {
+        recorder.collect(BEFORE_DUMP);
+        drain();
+        finish_chunk(true);
+    }
     int result = output_dump(output, dump->request, dump->reply);
     if (is_recording) begin_chunk();
     return result;

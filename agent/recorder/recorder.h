@@ -9,8 +9,15 @@
 // Opens the output. The options must last until the next recorder_open succeeds.
 int recorder_open(const struct options *options, struct error *error);
 
+// When those who keep records outside the rings must hand them over.
+enum occasion {
+    BEFORE_DUMP,
+    BEFORE_NEW_FILE,
+    BEFORE_WIPE, // of the arena that is no longer in use
+};
+
 // Opens the rings and starts the thread. capture.walker is set. After a failure, call recorder_stop.
-int recorder_start(const char *engine, struct error *error);
+int recorder_start(const char *engine, void (*collect)(enum occasion), struct error *error);
 
 // Writes all that is in the rings, and closes the output.
 int recorder_stop(struct error *error);

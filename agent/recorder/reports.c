@@ -23,19 +23,23 @@ int reports_fold(struct reports *reports, const struct archive *archive, size_t 
                 result == -EINVAL ? "something else has changed its file" : strerror(-result));
 }
 
-int reports_write(struct reports *reports, const struct options *options, struct buffer *out,
-                  struct error *error) {
+int reports_write(struct reports *reports, const struct options *started, const struct options *options,
+                  struct buffer *out, struct error *error) {
     static const enum report_format formats[] = {[OUTPUT_TEXT] = REPORT_TEXT,
                                                  [OUTPUT_COLLAPSED] = REPORT_COLLAPSED,
                                                  [OUTPUT_FLAMEGRAPH] = REPORT_FLAMEGRAPH,
                                                  [OUTPUT_TREE] = REPORT_TREE,
                                                  [OUTPUT_OTLP] = REPORT_OTLP};
+    if (options_count_sources(started) > 1 && options_format_holds_one_profile(options))
+        log_message(LOG_WARN, "This output holds only the first of CPU, wall, allocation and locks. For all "
+                              "of them, use .html, otlp or .jfr");
     struct report_options wanted = {
         .format = formats[options->format],
         .flat = (size_t)options->flat,
         .traces = (size_t)options->traces,
         .total = options->total,
         .threads = options->threads,
+        .live = started->live,
         .simple = options->simple,
         .dot = options->dot,
         .norm = options->norm,

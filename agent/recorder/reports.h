@@ -13,8 +13,8 @@ struct reports {
 int reports_fold(struct reports *reports, const struct archive *archive, size_t end, struct error *error);
 
 // Appends a report of all that has been folded, in the format that the options ask for.
-int reports_write(struct reports *reports, const struct options *options, struct buffer *out,
-                  struct error *error);
+int reports_write(struct reports *reports, const struct options *started, const struct options *options,
+                  struct buffer *out, struct error *error);
 
 size_t reports_memory(const struct reports *reports);
 

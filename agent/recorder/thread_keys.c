@@ -2,23 +2,20 @@
 
 enum { LARGEST_TID = 1 << 22, MOST_FIRST_NAMES = 3 << 14 };
 
-const char *record_thread_name(const struct record *record, size_t *size) {
-    *size = record->name ? record->name->size : strlen(record->task_name);
-    return record->name ? record->name->text : record->task_name;
-}
-
 static uint32_t choose_key(struct thread_keys *keys, struct chunk *chunk, pid_t tid, uint64_t identity) {
     uint64_t first = id_map_get(&keys->first_names, tid);
     if (first == identity) return tid;
-    if (!first && keys->first_names.count < MOST_FIRST_NAMES && id_map_put(&keys->first_names, tid, identity))
+    if (tid && !first && keys->first_names.count < MOST_FIRST_NAMES &&
+        id_map_put(&keys->first_names, tid, identity))
         return tid;
     return LARGEST_TID + chunk_new_key(chunk, JFR_THREAD);
 }
 
 uint32_t thread_keys_get(struct thread_keys *keys, struct chunk *chunk, const struct record *record) {
-    size_t size;
-    const char *name = record_thread_name(record, &size);
-    int64_t java_id = record->name ? record->name->java_id : 0;
+    const struct thread_name *whole = record_name(record);
+    const char *name = record_thread_name(record);
+    size_t size = whole ? whole->size : strlen(name);
+    int64_t java_id = whole ? whole->java_id : 0;
     uint64_t identity = hash_bytes(hash_word(record->tid, 0) ^ java_id, name, size) | 1;
     uint32_t key = (uint32_t)id_map_get(&keys->in_chunk, identity);
     if (key) return key;
@@ -26,7 +23,7 @@ uint32_t thread_keys_get(struct thread_keys *keys, struct chunk *chunk, const st
     key = choose_key(keys, chunk, record->tid, identity);
     chunk_require(chunk, id_map_put(&keys->in_chunk, identity, key));
     struct buffer *entry = jfr_add_constant(&chunk->batch, JFR_THREAD, key);
-    if (record->name)
+    if (whole)
         jfr_put_string(entry, JFR_STRING_UTF8, name, size);
     else
         jfr_put_text(entry, name); // the kernel may have cut it within a character

@@ -12,7 +12,4 @@ struct thread_keys {
     struct id_map first_names;
 };
 
-// The name of a record's thread, which need not be valid UTF-8.
-const char *record_thread_name(const struct record *record, size_t *size);
-
 uint32_t thread_keys_get(struct thread_keys *keys, struct chunk *chunk, const struct record *record);

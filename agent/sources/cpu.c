@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "native/cpu_timer.h"
-#include "native/signal_hook.h"
 
 #include <errno.h>
 #include <sys/time.h>
@@ -24,30 +23,19 @@ int cpu_probe_perf(void) {
     return result;
 }
 
-static const char *perf_advice(int code) {
-    switch (code) {
-    case EMFILE:
-    case ENFILE: return "file descriptors are short; raise ulimit -n";
-    case ENOMEM: return "locked memory is short; raise ulimit -l or kernel.perf_event_mlock_kb";
-    case EACCES: return "they are not permitted; set kernel.perf_event_paranoid=1 or grant CAP_PERFMON";
-    case EPERM: return "they are not permitted; allow perf_event_open in the container's seccomp profile";
-    default: return "this kernel or sandbox does not offer them";
-    }
-}
-
 enum cpu_engine cpu_choose_engine(const struct options *options) {
     int result = options->engine == ENGINE_PERF ? cpu_probe_perf() : 0;
     if (!result) return options->engine;
     static bool told;
     log_message(told ? LOG_DEBUG : LOG_WARN,
                 "Using CPU timers in place of perf events, so there are no kernel stacks: %s",
-                perf_advice(-result));
+                perf_clock_advice(-result));
     told = true;
     return ENGINE_CTIMER;
 }
 
 const char *cpu_engine_name(enum cpu_engine engine) {
-    static const char *const names[] = {"none", "perf_events", "ctimer", "itimer"};
+    static const char *const names[] = {"none", "perf_events", "ctimer", "itimer", "perf_events"};
     return names[engine];
 }
 
@@ -56,26 +44,8 @@ static int64_t random_below(int64_t limit) {
     return (int64_t)(hash_word(0, hash_word(0, control.random)) % (uint64_t)limit);
 }
 
-// CPU time that no signal saw has no stack, and no context that could be trusted.
 static void record_unsampled(struct thread *thread, int64_t samples, enum reason reason) {
-    if (samples <= 0) return;
-    FETCH_ADD(capture.samples, samples);
-    struct ring_slot slot = capture_begin(NULL);
-    if (!slot.record) FETCH_ADD(capture.dropped, samples);
-    if (!slot.ring) return;
-    struct record *record = slot.record;
-    if (record) {
-        *record = (struct record){.kind = RECORD_CPU,
-                                  .frame_count = 1,
-                                  .time = monotonic_ns(),
-                                  .tid = thread->tid,
-                                  .name = thread->name};
-        if (!record->name) task_name(thread->tid, record->task_name);
-        capture_complete_name(record, thread);
-        record_frames(record)[0] = make_frame(FRAME_REASON, reason);
-        *(struct cpu_part *)record_payload(record) = (struct cpu_part){(uint32_t)MIN(samples, UINT32_MAX), 0};
-    }
-    capture_end(slot, sizeof(struct cpu_part));
+    if (!LOAD_RELAXED(capture.is_outside_window)) capture_unsampled(thread, RECORD_CPU, samples, reason);
 }
 
 static void start_timer(struct thread *thread, int64_t first_period) {
@@ -100,7 +70,7 @@ static void arm(struct thread *thread, bool is_new) {
         if (result && task_exists(thread->tid) && !control.fallbacks++)
             log_message(LOG_WARN,
                         "Some threads use CPU timers in place of perf events, and have no kernel stacks: %s",
-                        perf_advice(-result));
+                        perf_clock_advice(-result));
     }
     int64_t used = clock_ns(thread_cpu_clock(thread->tid));
     sampler->missed_at_start = is_new ? (used + random_below(interval)) / interval : 0;
@@ -135,32 +105,35 @@ static void disarm(struct thread *thread, enum reason reason) {
     sampler->kind = SAMPLER_OFF;
 }
 
-static void on_thread(struct thread *thread, enum thread_event event) {
-    if (cpu_source.engine == ENGINE_ITIMER) return;
-    switch (event) {
-    case THREAD_EXISTS: arm(thread, false); break;
-    case THREAD_STARTED: arm(thread, true); break;
-    case THREAD_ENDING: disarm(thread, UNSAMPLED_THREAD_END); break;
-    case THREAD_VANISHED: disarm(thread, NO_REASON); break;
-    case THREAD_UNWATCHED: disarm(thread, UNSAMPLED_RECORDING_END); break;
-    }
-}
-
 static void set_itimer(int64_t interval) {
     struct timeval period = {interval / NS_PER_SECOND, interval % NS_PER_SECOND / NS_PER_US};
     setitimer(ITIMER_PROF, &(struct itimerval){period, period}, NULL);
 }
 
-int cpu_start(const struct options *options, enum cpu_engine engine, struct error *error) {
+static void on_thread(struct thread *thread, enum thread_event event) {
+    if (cpu_source.engine == ENGINE_ITIMER) {
+        if (event == THREAD_EXECS || event == THREAD_STAYS)
+            set_itimer(event == THREAD_STAYS ? cpu_source.interval : 0);
+        return;
+    }
+    switch (event) {
+    case THREAD_STAYS:
+    case THREAD_EXISTS: arm(thread, false); break;
+    case THREAD_STARTED: arm(thread, true); break;
+    case THREAD_ENDING: disarm(thread, UNSAMPLED_THREAD_END); break;
+    case THREAD_EXECS:
+    case THREAD_VANISHED: disarm(thread, NO_REASON); break;
+    case THREAD_UNWATCHED: disarm(thread, UNSAMPLED_RECORDING_END); break;
+    }
+}
+
+static int start(const struct options *options, struct error *error) {
+    enum cpu_engine engine = options->engine;
+    if (engine == ENGINE_NONE || engine == ENGINE_COUNTER) return SOURCE_IS_OFF;
     struct itimerval running;
     if (engine == ENGINE_ITIMER && getitimer(ITIMER_PROF, &running) == 0 && timerisset(&running.it_interval))
         return fail(error, EBUSY,
                     "The program uses the process's only interval timer. Use event=cpu or event=ctimer");
-    int result = signal_hook_install((int)options->signal, cpu_claim_signal, SIGNAL_IS_SAMPLE);
-    if (result)
-        return fail(error, -result,
-                    "Could not handle signal %d: %s. Choose another with signal=", (int)options->signal,
-                    strerror(-result));
 
     control.signal = (int)options->signal;
     control.random = (uint64_t)monotonic_ns();
@@ -170,18 +143,16 @@ int cpu_start(const struct options *options, enum cpu_engine engine, struct erro
     cpu_source.process_counted = 0;
     STORE_RELAXED(cpu_source.engine, engine);
     STORE_ORDERED(cpu_source.active, true);
-    threads_watch(on_thread);
     if (engine == ENGINE_ITIMER) set_itimer(options->interval);
     return 0;
 }
 
-void cpu_stop(void) {
+static void stop(void) {
     if (cpu_source.engine == ENGINE_ITIMER) set_itimer(0);
-    // A thread that was found late still has its time counted.
-    threads_scan(true);
     STORE_ORDERED(cpu_source.active, false);
-    rings_wait_for_writers(&capture.rings);
-    threads_unwatch();
+}
+
+static void finish(void) {
     STORE_RELAXED(cpu_source.engine, ENGINE_NONE);
 }
 
@@ -193,30 +164,13 @@ static void maintain(struct thread *thread, void *argument UNUSED) {
         perf_clock_settle(perf, cpu_source.interval);
 }
 
-void cpu_maintain(void) {
-    if (!LOAD_ACQUIRE(cpu_source.active)) return;
-    signal_hook_install(control.signal, cpu_claim_signal, SIGNAL_IS_SAMPLE);
+static void maintain_all(void) {
     threads_for_each(maintain, NULL);
 }
 
+const struct source cpu_sampling = {start, on_thread, .maintain = maintain_all, .stop = stop,
+                                    .finish = finish};
+
 uint64_t cpu_fallback_count(void) {
     return LOAD_RELAXED(control.fallbacks);
-}
-
-static void pause_thread(struct thread *thread, void *argument UNUSED) {
-    disarm(thread, NO_REASON);
-}
-
-static void resume_thread(struct thread *thread, void *argument UNUSED) {
-    if (LOAD_ACQUIRE(cpu_source.active) && thread->cpu.kind == SAMPLER_OFF) on_thread(thread, THREAD_EXISTS);
-}
-
-void cpu_pause_for_exec(void) {
-    if (LOAD_RELAXED(cpu_source.engine) == ENGINE_ITIMER) set_itimer(0);
-    threads_visit(current_tid(), pause_thread, NULL);
-}
-
-void cpu_resume_after_exec(void) {
-    if (LOAD_RELAXED(cpu_source.engine) == ENGINE_ITIMER) set_itimer(cpu_source.interval);
-    threads_visit(current_tid(), resume_thread, NULL);
 }

@@ -1,10 +1,7 @@
 // CPU samples: from perf events, from CPU timers, or from the process's interval timer.
 #pragma once
 
-#include "agent/capture.h"
-#include "agent/options.h"
-
-#include <signal.h>
+#include "agent/sources/source.h"
 
 // Whether this process may open perf events: 0 or a negative errno.
 int cpu_probe_perf(void);
@@ -13,20 +10,10 @@ int cpu_probe_perf(void);
 enum cpu_engine cpu_choose_engine(const struct options *options);
 const char *cpu_engine_name(enum cpu_engine engine);
 
-// The rings are open from before the start until after the stop.
-int cpu_start(const struct options *options, enum cpu_engine engine, struct error *error);
-void cpu_stop(void);
-
-// About once a second.
-void cpu_maintain(void);
+extern const struct source cpu_sampling;
 
 // Threads that use a timer in place of a perf event.
 uint64_t cpu_fallback_count(void);
-
-// An exec keeps a pending signal and resets its handler, which would kill the new program. This silences the
-// calling thread before an exec, and lets it be sampled again after one that failed.
-void cpu_pause_for_exec(void);
-void cpu_resume_after_exec(void);
 
 // Private to the source's two files.
 struct cpu_source {

@@ -1,41 +1,17 @@
 #include "agent/sources/cpu.h"
+#include "agent/sources/cpu_parts.h"
 
 struct cpu_source cpu_source;
 
-enum {
-    SIGNALS_BETWEEN_CHECKS = 16,
-    LARGEST_PART = sizeof(struct cpu_part) + MOST_KERNEL_FRAMES * sizeof(uint64_t),
-};
-
-// The parts of one record. With no record, samples are only counted.
-struct parts {
-    uint8_t *start, *end;
-    struct cpu_part *last;
-    int64_t samples;
-};
-
-static void add_part(struct parts *parts, int64_t samples, int kernel_frame_count) {
-    parts->samples += samples;
-    if (!parts->start) return;
-    parts->last = (struct cpu_part *)parts->end;
-    *parts->last = (struct cpu_part){(uint32_t)samples, (uint32_t)kernel_frame_count};
-    parts->end += sizeof(struct cpu_part) + kernel_frame_count * sizeof(uint64_t);
-}
+enum { SIGNALS_BETWEEN_CHECKS = 16 };
 
 // Signals merge while the thread is in the kernel, so several samples may wait, each with its kernel stack.
 // So do any that came during the walk, which keeps a slow walk from being followed at once by another.
-static void take_perf_samples(struct cpu_sampler *sampler, struct parts *parts) {
+static void take_perf_samples(struct cpu_sampler *sampler, struct cpu_parts *parts) {
     bool is_first = sampler->signals++ == 0;
     bool overflowed = perf_clock_backlog(&sampler->perf) > PERF_RING_BYTES - LARGEST_PART - 64;
-    bool wants_frames = parts->start && capture.walker.native_frames != NATIVE_HIDDEN;
-    while (parts->end - parts->start <= LARGEST_PAYLOAD - LARGEST_PART) {
-        uint64_t *frames = wants_frames ? (uint64_t *)(parts->end + sizeof(struct cpu_part)) : NULL;
-        int frame_count = perf_clock_next(&sampler->perf, frames);
-        if (frame_count < 0) break;
-        // Until the first signal the event runs at its short first period, and only one of its samples is
-        // real.
-        if (!is_first || !parts->samples) add_part(parts, 1, frame_count);
-    }
+    // Until the first signal the event runs at its short first period, and only one of its samples is real.
+    while (cpu_parts_take(parts, &sampler->perf, !is_first || !parts->samples)) continue;
     if (!is_first && !overflowed && sampler->signals % SIGNALS_BETWEEN_CHECKS) return;
 
     // The event loses periods when its ring is full, and counts the time that a hypervisor steals.
@@ -58,26 +34,30 @@ static int64_t itimer_samples(void) {
 
 // `samples` is 0 for a perf event, whose ring says how many there are.
 static void sample(struct ring_slot slot, struct thread *thread, const ucontext_t *context, int64_t samples) {
-    struct parts parts = {0};
+    struct cpu_parts parts = {0};
     enum reason broken = NO_REASON;
-    if (slot.record) {
-        capture_describe(slot.record, RECORD_CPU, thread, context);
-        broken = capture_stack(slot.record, thread, context, (struct cpu_frame){0});
-        parts.start = parts.end = record_payload(slot.record);
-        if (thread) thread->local.sample_counter = slot.record->time;
+    bool is_wanted = !LOAD_RELAXED(capture.is_outside_window);
+    struct record *record = is_wanted && capture_has_allowance(CATEGORY_CPU) ? slot.record : NULL;
+    if (record) {
+        capture_describe(record, RECORD_CPU, thread, context);
+        broken = capture_stack(record, thread, (struct walk_start){.signal = context});
+        parts.start = parts.end = record_payload(record);
+        if (thread) thread->local.sample_counter = record->time;
     }
     if (samples)
-        add_part(&parts, samples, 0);
+        cpu_parts_add(&parts, samples, 0);
     else
         take_perf_samples(&thread->cpu, &parts);
     if (thread) thread->cpu.counted += parts.samples;
-    FETCH_ADD(capture.samples, parts.samples);
-    if (!slot.record) FETCH_ADD(capture.dropped, parts.samples);
-    if (broken) FETCH_ADD(capture.broken, parts.samples);
-    capture_end(slot, parts.end - parts.start);
+    if (is_wanted) capture_count(record, parts.samples, broken);
+    if (record)
+        capture_end(slot, parts.end - parts.start);
+    else
+        capture_cancel(slot);
 }
 
-bool cpu_claim_signal(int number UNUSED, siginfo_t *info, ucontext_t *context) {
+bool cpu_claim_signal(int number, siginfo_t *info, ucontext_t *context) {
+    if (number == SIGTRAP) return false; // its codes mean other things
     bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &cpu_source;
     bool from_itimer = info->si_code == SI_KERNEL && LOAD_RELAXED(cpu_source.engine) == ENGINE_ITIMER;
     bool may_be_perf = info->si_code == POLL_IN;
@@ -104,6 +84,6 @@ bool cpu_claim_signal(int number UNUSED, siginfo_t *info, ucontext_t *context) {
     if (samples)
         sample(slot, thread, context, samples);
     else
-        rings_give_back(&capture.rings, slot);
+        capture_cancel(slot);
     return is_ours;
 }

@@ -25,7 +25,7 @@ asprof_jfr_event_key asprof_register_jfr_event(const char *name) {
 // A slot with a record, or an empty one if nothing is being recorded or no room comes.
 static NOINLINE struct ring_slot wait_for_room(struct thread *thread, struct ring_slot slot) {
     for (int64_t deadline = monotonic_ns() + NS_PER_SECOND; !slot.record; slot = capture_begin(thread)) {
-        if (slot.ring) capture_end(slot, 0); // this wakes the recorder
+        capture_end(slot, 0); // this wakes the recorder
         if (!LOAD_ACQUIRE(capture.rings.open) || monotonic_ns() > deadline) return (struct ring_slot){0};
         nanosleep(&(struct timespec){.tv_nsec = 100 * NS_PER_US}, NULL);
     }
@@ -45,6 +45,10 @@ static int result_without_room(void) {
 
 int user_emit_span(int64_t start, int64_t end, const char *tag) {
     if (!LOAD_RELAXED(capture.rings.open)) return 0;
+    if (!capture_has_allowance(CATEGORY_SPAN)) {
+        capture_count(NULL, 1, NO_REASON);
+        return 0;
+    }
     struct ring_slot slot = begin_record(thread_self(), RECORD_SPAN);
     if (!slot.record) return result_without_room();
     struct span_times *times = (struct span_times *)record_payload(slot.record);
@@ -65,7 +69,7 @@ static int emit(int key, const uint8_t *data, size_t size, struct cpu_frame call
     struct ring_slot slot = begin_record(thread, RECORD_USER);
     if (!slot.record) return result_without_room();
     slot.record->user_key = (uint16_t)key;
-    if (caller.pc) capture_stack(slot.record, thread, NULL, caller);
+    if (caller.pc) capture_stack(slot.record, thread, (struct walk_start){.frame = caller});
     if (size) memcpy(record_payload(slot.record), data, size);
     capture_end(slot, size);
     return 0;

@@ -72,7 +72,7 @@ struct binding {
     struct jfr_likeness likeness;
     const struct jfr_repeat *repeat; // that the event being read stands for, or NULL
     enum frame_type leaf_type;
-    uint8_t time, thread, stack, state, amount, scale, leaf_class, address;
+    uint8_t time, thread, stack, state, amount, scale, leaf_class, address, at_once;
     struct context_fields context;
     uint8_t states[16]; // by key: enum state + 1
 };
@@ -197,9 +197,12 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
     uint64_t left = samples.count, span = jfr_nanos(event, jfr_field_named(event->type, "timeSpan"));
     uint64_t step = span ? span / (left - 1) : MIN(samples.interval, (UINT64_C(1) << 60) / left);
-    for (samples.count = 1; left; left--, samples.time += step) {
-        struct samples one = samples;
-        add_samples(loader, binding, event, &one, flags);
+    for (uint64_t at_once = MAX(event->values[binding->at_once], 1); left; samples.time += step) {
+        struct samples some = samples;
+        some.count = MIN(left, at_once);
+        some.weight *= some.count;
+        left -= some.count;
+        add_samples(loader, binding, event, &some, flags);
     }
 }
 
@@ -263,7 +266,11 @@ static bool bind_source(struct loader *loader, const struct jfr_type *type, cons
     binding->may_be_wall = source->interval == INTERVAL_EVENT && loader->producer != PRODUCER_JDK;
     if (source->interval == INTERVAL_EVENT && !binding->may_be_wall)
         binding->source.interval = INTERVAL_JDK_JAVA;
-    binding->amount = jfr_field_named(type, source->amount);
+    // Contrail says what a sampled event stands for, where that is more than the event itself.
+    binding->amount =
+        loader->producer == PRODUCER_CONTRAIL ? jfr_field_named(type, "estimate") : JFR_NO_FIELD;
+    if (binding->amount == JFR_NO_FIELD) binding->amount = jfr_field_named(type, source->amount);
+    binding->at_once = jfr_field_named(type, "atOnce");
     binding->scale = strcmp(source->amount, "weight") != 0 ? jfr_field_named(type, "weight") : JFR_NO_FIELD;
     binding->leaf_class = source->leaf_class ? jfr_field_named(type, source->leaf_class) : JFR_NO_FIELD;
     binding->leaf_type = strstr(type->name, "OutsideTLAB") ? FRAME_CLASS_OUTSIDE_TLAB : FRAME_CLASS;

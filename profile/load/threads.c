@@ -30,7 +30,7 @@ resolved add_thread(struct loader *loader, const char *name, uint64_t id, bool i
     else if (*name)
         pool_name(name, strlen(name), &loader->frames);
     else
-        buffer_put_text(&loader->frames, is_virtual ? "virtual threads" : "unnamed threads");
+        buffer_put_text(&loader->frames, is_virtual ? POOL_OF_UNNAMED_VIRTUAL_THREADS : "unnamed threads");
     const char *pool = buffer_text(&loader->frames);
     profile->out_of_memory |= loader->frames.failed;
     bool has_name = profile->keep & KEEP_THREADS;

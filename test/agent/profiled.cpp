@@ -17,12 +17,18 @@ bool perf_events_allowed() {
     return allowed;
 }
 
-Command Profiled::java(const Jdk &jdk, const std::string &options, const Command &program) const {
-    Command command{
-        jdk.tool("java"), "-agentpath:" + agent_library() + "=start,quiet,file=out.jfr," + options,
-        "-Djava.library.path=" + build_path("test/lib"), "-cp", build_path("test/classes/agent_classes")};
+Command Profiled::idle_java(const Jdk &jdk, const Command &program) const {
+    Command command{jdk.tool("java"), "-agentpath:" + agent_library(),
+                    "-Djava.library.path=" + build_path("test/lib"), "-cp",
+                    build_path("test/classes/agent_classes")};
     if (jdk.version >= 24) command.push_back("--enable-native-access=ALL-UNNAMED");
     return command + program;
+}
+
+Command Profiled::java(const Jdk &jdk, const std::string &options, const Command &program) const {
+    Command command = idle_java(jdk, program);
+    command[1] += "=start,quiet,file=out.jfr," + options;
+    return command;
 }
 
 Command Profiled::host(const Command &steps) const {

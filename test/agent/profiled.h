@@ -17,6 +17,7 @@ class Profiled : public testing::Test {
   protected:
     // The agent gets "start,quiet,file=out.jfr," and then the options.
     Command java(const Jdk &jdk, const std::string &options, const Command &program) const;
+    Command idle_java(const Jdk &jdk, const Command &program) const; // it starts the recording itself
     Command host(const Command &steps) const;
 
     // These expect the program to succeed.

@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import jdk.jfr.ValueDescriptor;
+import jdk.jfr.consumer.RecordedClass;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordedFrame;
 import jdk.jfr.consumer.RecordedMethod;
@@ -57,7 +58,10 @@ public class DumpRecording {
             RecordedThread thread = (RecordedThread) value;
             putField(line, "thread", thread.getOSName());
             putField(line, "javaName", thread.getJavaName());
-            putField(line, "tid", thread.getOSThreadId());
+            putField(line, "javaId", thread.getLong("javaThreadId"));
+            putField(line, "tid", thread.getLong("osThreadId"));
+        } else if (value instanceof RecordedClass) {
+            putField(line, name, ((RecordedClass) value).getName());
         } else if (name.equals("data") && value != null) {
             put(line, name);
             putBytes(line.append('\t'), ((String) value).getBytes(StandardCharsets.ISO_8859_1));

@@ -33,7 +33,7 @@ using Labels = std::map<std::string, std::string>;
 struct Event {
     std::string type;
     int64_t time;                              // nanoseconds since the epoch
-    std::map<std::string, std::string> fields; // a thread is "thread", "javaName" and "tid"
+    std::map<std::string, std::string> fields; // a thread is "thread", "javaName", "javaId" and "tid"
     std::shared_ptr<const Stack> stack;        // never null, but it may be empty
     Labels labels;                             // of its context, as written before it
     std::string span_name;

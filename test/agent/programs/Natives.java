@@ -31,6 +31,20 @@ final class Natives {
         return thread;
     }
 
+    /** Profiles only a task, into out.jfr, and prints for how many nanoseconds. */
+    static void record(String options, Runnable task) {
+        execute("start,quiet,file=out.jfr," + options);
+        long start = System.nanoTime();
+        task.run();
+        System.out.println("recorded " + (System.nanoTime() - start));
+        execute("stop");
+    }
+
+    static native void execute(String command);
+
+    /** Sets a context that has been released already. */
+    static native void setLabel(String key, String value);
+
     static native void spinInCpp(int microseconds);
 
     static native void spinOnNativeThread(int microseconds);

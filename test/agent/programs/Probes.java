@@ -25,6 +25,7 @@ public class Probes {
     static Shape shape = new Shape();
     static long calls;
     static long probes;
+    static boolean yields; // on a virtual thread, that moves the frames to the heap
 
     static {
         try {
@@ -38,6 +39,7 @@ public class Probes {
 
     static int leaf() throws Exception {
         if (++calls % 997 != 0) return shape.corners();
+        if (yields) Thread.yield();
         if (probes == 200) shape = (Shape) Class.forName("Probes$Triangle").getDeclaredConstructor().newInstance();
         Natives.probe(++probes);
         return 0;

@@ -26,5 +26,11 @@ struct scene {
 
 extern const struct scene scenes[]; // up to one with no name
 
+// Those of host_events.c.
+void wait_in_system_calls(const char *unused);
+void nap(const char *count);
+void touch_pages(const char *count);
+void open_and_close(const char *count);
+
 // Prints the command's output, or its error after "error: ".
 void execute(const char *command);

@@ -266,6 +266,10 @@ static void churn_threads(const char *rounds) {
 
 const struct scene scenes[] = {
     {"spin", spin},
+    {"wait_in_system_calls", wait_in_system_calls},
+    {"nap", nap},
+    {"touch_pages", touch_pages},
+    {"open_and_close", open_and_close},
     {"sleep", sleep_scene},
     {"emit", emit_text},
     {"emit_slowly", emit_slowly},

@@ -71,6 +71,19 @@ NATIVE(void, setContextId, jlong id) {
     asprof_set_context_id(id);
 }
 
+NATIVE(void, execute, jstring command) {
+    asprof_error_t error = asprof_execute((*jni)->GetStringUTFChars(jni, command, NULL), NULL);
+    if (error) (*jni)->ThrowNew(jni, (*jni)->FindClass(jni, "java/lang/IllegalStateException"), error);
+}
+
+NATIVE(void, setLabel, jstring key, jstring value) {
+    asprof_label label = {(*jni)->GetStringUTFChars(jni, key, NULL),
+                          (*jni)->GetStringUTFChars(jni, value, NULL)};
+    int64_t id = asprof_create_context(&label, 1);
+    asprof_set_context_id(id);
+    asprof_release_context(id);
+}
+
 NATIVE(void, crash, jlong address) {
     *(volatile int *)address = 1;
 }

@@ -1,0 +1,131 @@
+#include "agent/hotspot/heap.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool find_narrow_references(const struct vm_structs *structs) {
+    static const char *const names[][2] = {
+        {"CompressedOops::_base", "CompressedOops::_shift"},
+        {"CompressedOops::_narrow_oop._base", "CompressedOops::_narrow_oop._shift"},
+        {"Universe::_narrow_oop._base", "Universe::_narrow_oop._shift"},
+    };
+    return vm_structs_encoding(structs, names, COUNT_OF(names), &heap.narrow_base, &heap.narrow_shift);
+}
+
+// JDK 21 has two ZGCs, and gives the older one's names an X.
+static const uintptr_t *zgc_global(const struct vm_structs *structs, char letter, const char *name) {
+    char instance_name[64], member_name[64];
+    snprintf(instance_name, sizeof instance_name, "%cGlobalsForVMStructs::_instance_p", letter);
+    snprintf(member_name, sizeof member_name, "%cGlobalsForVMStructs::_%c%s", letter, letter, name);
+    struct vm_field instance, member;
+    if (!vm_structs_field(structs, instance_name, &instance) ||
+        !vm_structs_field(structs, member_name, &member))
+        return NULL;
+    return *(const uintptr_t *const *)(*(const uintptr_t *)instance.place + member.place);
+}
+
+static bool find_colours(const struct vm_structs *structs, const struct vm_layout *layout) {
+    if (!vm_flag_is_on(layout, "ZGenerational"))
+        heap.stale_colours = zgc_global(structs, 'X', "AddressBadMask");
+    if (!heap.stale_colours) heap.stale_colours = zgc_global(structs, 'Z', "AddressBadMask");
+    if (heap.stale_colours) return true;
+    heap.stale_colours = zgc_global(structs, 'Z', "PointerLoadBadMask");
+    heap.colour_bits = zgc_global(structs, 'Z', "PointerLoadShift");
+    return heap.stale_colours && heap.colour_bits;
+}
+
+bool heap_prepare(const struct vm_structs *structs, const struct vm_layout *layout) {
+    heap.is_narrow = vm_flag_is_on(layout, "UseCompressedOops");
+    heap.has_forwarding = vm_flag_is_on(layout, "UseShenandoahGC");
+    return vm_flag_is_on(layout, "UseZGC") ? find_colours(structs, layout) : find_narrow_references(structs);
+}
+
+// Calls a method of the JDK's Unsafe that returns an int or a long.
+static intptr_t ask_unsafe(JNIEnv *jni, const char *name, const char *descriptor, ...) {
+    jclass class = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
+    jfieldID field =
+        class ? (*jni)->GetStaticFieldID(jni, class, "theUnsafe", "Ljdk/internal/misc/Unsafe;") : NULL;
+    jmethodID method = field ? (*jni)->GetMethodID(jni, class, name, descriptor) : NULL;
+    intptr_t result = VM_ABSENT;
+    if (method) {
+        jobject unsafe = (*jni)->GetStaticObjectField(jni, class, field);
+        va_list arguments;
+        va_start(arguments, descriptor);
+        result = strstr(descriptor, ")I") ? (*jni)->CallIntMethodV(jni, unsafe, method, arguments)
+                                          : (*jni)->CallLongMethodV(jni, unsafe, method, arguments);
+        va_end(arguments);
+        (*jni)->DeleteLocalRef(jni, unsafe);
+    }
+    if ((*jni)->ExceptionCheck(jni)) result = VM_ABSENT;
+    (*jni)->ExceptionClear(jni);
+    (*jni)->DeleteLocalRef(jni, class);
+    return result;
+}
+
+jclass heap_class(JNIEnv *jni, const char *dotted_name) {
+    jclass class = (*jni)->FindClass(jni, "java/lang/Class");
+    jmethodID for_name =
+        class ? (*jni)->GetStaticMethodID(jni, class, "forName",
+                                          "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;")
+              : NULL;
+    jstring name = for_name ? (*jni)->NewStringUTF(jni, dotted_name) : NULL;
+    jclass found = name ? (*jni)->CallStaticObjectMethod(jni, class, for_name, name, JNI_FALSE, NULL) : NULL;
+    (*jni)->ExceptionClear(jni);
+    (*jni)->DeleteLocalRef(jni, name);
+    (*jni)->DeleteLocalRef(jni, class);
+    return found;
+}
+
+intptr_t heap_offset(JNIEnv *jni, jclass owner, const char *field) {
+    jstring name = owner ? (*jni)->NewStringUTF(jni, field) : NULL;
+    (*jni)->ExceptionClear(jni);
+    if (!name) return VM_ABSENT;
+    intptr_t offset =
+        ask_unsafe(jni, "objectFieldOffset", "(Ljava/lang/Class;Ljava/lang/String;)J", owner, name);
+    (*jni)->DeleteLocalRef(jni, name);
+    return offset;
+}
+
+intptr_t heap_instance_size(JNIEnv *jni, const struct vm_structs *structs, jclass owner) {
+    struct vm_field klass_offset, size;
+    if (!owner || !vm_structs_field(structs, "java_lang_Class::_klass_offset", &klass_offset) ||
+        !vm_structs_field(structs, "Klass::_layout_helper", &size))
+        return VM_ABSENT;
+    intptr_t klass = ask_unsafe(jni, "getLong", "(Ljava/lang/Object;J)J", owner,
+                                (jlong) * (const int *)klass_offset.place);
+    return klass == VM_ABSENT ? VM_ABSENT
+                              : *(const int32_t *)(klass + size.place) & ~7; // the low bits are flags
+}
+
+bool heap_prepare_strings(JNIEnv *jni, const struct vm_layout *layout) {
+    jclass string = heap_class(jni, "java.lang.String"), bytes = heap_class(jni, "[B");
+    heap.string_value = heap_offset(jni, string, "value");
+    heap.string_coder = heap_offset(jni, string, "coder");
+    heap.array_bytes = bytes ? ask_unsafe(jni, "arrayBaseOffset0", "(Ljava/lang/Class;)I", bytes) : VM_ABSENT;
+    heap.array_length = vm_flag_is_on(layout, "UseCompactObjectHeaders") ? 8
+                        : heap.array_bytes == 16                         ? 12
+                                                                         : 16;
+    return heap.string_value != VM_ABSENT && heap.string_coder != VM_ABSENT && heap.array_bytes != VM_ABSENT;
+}
+
+static void JNICALL on_pause_start(jvmtiEnv *jvmti UNUSED) {
+    STORE_ORDERED(heap.pauses, (heap.pauses + 1) | 1);
+}
+
+static void JNICALL on_pause_end(jvmtiEnv *jvmti UNUSED) {
+    STORE_ORDERED(heap.pauses, (heap.pauses | 1) + 1);
+}
+
+bool heap_watch_pauses(JavaVM *vm) {
+    const jvmtiCapabilities capabilities = {.can_generate_garbage_collection_events = 1};
+    const jvmtiEventCallbacks callbacks = {.GarbageCollectionStart = on_pause_start,
+                                           .GarbageCollectionFinish = on_pause_end};
+    jvmtiEnv *jvmti;
+    return (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) == JNI_OK &&
+           !(*jvmti)->AddCapabilities(jvmti, &capabilities) &&
+           !(*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) &&
+           !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
+                                               NULL) &&
+           !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_GARBAGE_COLLECTION_START,
+                                               NULL);
+}

@@ -1,0 +1,60 @@
+#include "agent/hotspot/heap.h"
+
+#include "native/memory.h"
+
+struct heap heap;
+
+enum { MARK_BITS = 3, FORWARDED = 3, HANDLE_TAG_BITS = 3, LOW_COLOUR_BITS = 16 };
+
+// Shenandoah leaves the new place in the old copy's header.
+static uintptr_t newest_copy(uintptr_t object) {
+    uintptr_t mark = object && heap.has_forwarding ? peek_word(object) : 0;
+    return (mark & MARK_BITS) == FORWARDED && mark != FORWARDED ? mark - FORWARDED : object;
+}
+
+static bool is_null(uintptr_t reference) {
+    return !(reference >> (heap.colour_bits ? LOW_COLOUR_BITS : 0));
+}
+
+uintptr_t heap_root(uintptr_t address) {
+    uintptr_t reference = address < SMALLEST_PAGE ? 0 : peek_word(address);
+    if (is_null(reference)) return 0;
+    if (heap.stale_colours && reference & LOAD_RELAXED(*heap.stale_colours)) return HEAP_UNREADABLE;
+    return heap.colour_bits ? reference >> LOAD_RELAXED(*heap.colour_bits) : newest_copy(reference);
+}
+
+uintptr_t heap_field(uintptr_t object, intptr_t offset) {
+    if (object < SMALLEST_PAGE || object >> 56) return HEAP_UNREADABLE;
+    if (!heap.is_narrow) return heap_root(object + offset);
+    uintptr_t narrow = (uint32_t)peek_i32(object + offset);
+    return narrow ? newest_copy(heap.narrow_base + (narrow << heap.narrow_shift)) : 0;
+}
+
+bool heap_weak_is_cleared(jweak reference) {
+    return is_null(LOAD_RELAXED(*(const uintptr_t *)((uintptr_t)reference & ~(uintptr_t)HANDLE_TAG_BITS)));
+}
+
+static size_t put_code_point(uint32_t code, char *text) {
+    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i; i--, code >>= 6) text[i] = (char)(0x80 | (code & 0x3f));
+    text[0] = (char)(leads[size] | code);
+    return size;
+}
+
+size_t heap_string(uintptr_t string, char *text, size_t most) {
+    uintptr_t array = heap_field(string, heap.string_value);
+    if (!heap_is_object(array)) return 0;
+    bool is_wide = peek_u8(string + heap.string_coder);
+    uintptr_t at = array + heap.array_bytes, end = at + (uint32_t)peek_i32(array + heap.array_length);
+    size_t size = 0;
+    for (; at < end && size + 4 <= most; at += 1 + is_wide) {
+        uint32_t code = is_wide ? peek_u16(at) : peek_u8(at);
+        if (code >> 10 == 0xd800 >> 10 && at + 2 < end && peek_u16(at + 2) >> 10 == 0xdc00 >> 10) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10 | (peek_u16(at) & 0x3ff));
+        }
+        size += put_code_point(code >> 11 == 0xd800 >> 11 ? 0xfffd : code, text + size);
+    }
+    return size;
+}

@@ -1,0 +1,133 @@
+#include "agent/options.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <strings.h>
+
+enum {
+    SHORTEST_INTERVAL = 50 * NS_PER_US,
+    SMALLEST_MAX_SIZE = 256 << 10,
+    DEFAULT_INTERVAL = 10 * NS_PER_MS,
+    DEFAULT_WALL_INTERVAL = 50 * NS_PER_MS,
+    DEFAULT_ALLOC_INTERVAL = (512 << 10) - 1,
+    DEFAULT_LOCK_THRESHOLD = 10 * NS_PER_US,
+};
+
+int options_count_sources(const struct options *options) {
+    return (options->engine != ENGINE_NONE) + (options->wall_interval != 0) +
+           (options->alloc_interval != NOT_GIVEN) + (options->lock_threshold != NOT_GIVEN);
+}
+
+bool options_format_holds_one_profile(const struct options *options) {
+    return options->format == OUTPUT_TEXT || options->format == OUTPUT_COLLAPSED;
+}
+
+static int check_interval(const char *name, const char *text, int64_t interval, struct error *error) {
+    if (interval >= SHORTEST_INTERVAL && interval <= 3600 * NS_PER_SECOND) return 0;
+    return fail(
+        error, EINVAL,
+        "Invalid %s%s%.200s: %s takes a whole number with ns, us, ms or s, from 50us to 3600s, such as 10ms",
+        name, text ? "=" : "", text ? text : "", name);
+}
+
+// `interval` is for the event that comes first in this order: CPU or a counter, wall clock, allocation,
+// locks.
+static int choose_sources(struct options *options, struct error *error) {
+    bool is_wall_event = options->event && !options->engine;
+    int64_t interval = options->engine ? NOT_GIVEN : options->interval;
+    if (options->all || is_wall_event)
+        options->wall_interval = options->wall_interval > 0      ? options->wall_interval
+                                 : is_wall_event && interval > 0 ? interval
+                                                                 : BARE;
+    if (options->all || options->live || options->is_alloc_event)
+        options->alloc_interval = options->alloc_interval >= 0 ? options->alloc_interval : BARE;
+    if (options->all || options->is_lock_event)
+        options->lock_threshold = options->lock_threshold >= 0 ? options->lock_threshold : BARE;
+    options->live |= options->all;
+    if (!options->event && interval > 0 && options->is_alloc_event && options->alloc_interval == BARE)
+        quantity_parse(options->interval_text, QUANTITY_BYTES, &options->alloc_interval);
+    else if (!options->event && interval > 0 && options->is_lock_event && options->lock_threshold == BARE)
+        options->lock_threshold = interval;
+
+    if (options->wall_interval == BARE) options->wall_interval = DEFAULT_WALL_INTERVAL;
+    if (options->alloc_interval == BARE) options->alloc_interval = DEFAULT_ALLOC_INTERVAL;
+    if (options->lock_threshold == BARE) options->lock_threshold = DEFAULT_LOCK_THRESHOLD;
+    if (!options->wall_signal) options->wall_signal = options->signal;
+    if (!options->event && (options->all || !options_count_sources(options))) {
+        options->event = "cpu";
+        options->engine = ENGINE_PERF;
+    }
+    if (options->alloc_interval > INT32_MAX)
+        return fail(error, EINVAL, "Invalid alloc: it takes a size under 2g");
+    if (options->wall_interval && check_interval("wall", NULL, options->wall_interval, error)) return -EINVAL;
+    if (!options->engine || options->engine == ENGINE_COUNTER) return 0;
+    if (options->interval == NOT_GIVEN) options->interval = DEFAULT_INTERVAL;
+    return check_interval("interval", options->interval_text, options->interval, error);
+}
+
+static int check_sources(struct options *options, struct error *error) {
+    if (options_count_sources(options) > 1 && options_format_holds_one_profile(options))
+        return fail(error, EINVAL,
+                    "Only JFR output supports multiple events; so do .html and otlp. Use one of those");
+    if (!options->wall_interval && (options->nobatch || options->filter || options->thread_filter.count))
+        buffer_put_text(&options->warnings,
+                        "nobatch, filter and threadfilter apply only to the wall clock. Add wall\n");
+    if (!options->ttsp) return 0;
+    if (options->begin || options->end)
+        return fail(error, EINVAL, "ttsp sets begin and end itself. Leave those out");
+    options->begin = "SafepointSynchronize::begin";
+    options->end = "RuntimeService::record_safepoint_synchronized";
+    return 0;
+}
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+static int choose_format(struct options *options, struct error *error) {
+    if (options->format || !options->file) return 0;
+    if (has_extension(options->file, "svg"))
+        return fail(error, EINVAL, "Invalid file=%s: there is no SVG output. Use .html", options->file);
+    if (has_extension(options->file, "jfr")) {
+        options->format = OUTPUT_JFR;
+    } else if (has_extension(options->file, "html")) {
+        options->format = OUTPUT_FLAMEGRAPH;
+    } else if (has_extension(options->file, "collapsed") || has_extension(options->file, "folded")) {
+        options->format = OUTPUT_COLLAPSED;
+    } else {
+        options->format = OUTPUT_TEXT;
+        options->traces = 100;
+        options->flat = 200;
+    }
+    return 0;
+}
+
+static int check_start(struct options *options, struct error *error) {
+    if (options->format == OUTPUT_JFR && !options->file)
+        return fail(error, EINVAL, "Flight Recorder output file is not specified");
+    if (options->loop.is_set && !options->file)
+        return fail(error, EINVAL, "loop needs a file to write, such as file=profile-%%t.jfr");
+    if (options->labels_file && (options->max_age || options->max_size))
+        return fail(error, EINVAL,
+                    "labels would grow without limit beside maxage or maxsize. Leave it out, and "
+                    "make the file afterwards with jfrconv -o labels");
+    if (options->max_size && options->max_size < SMALLEST_MAX_SIZE)
+        return fail(error, EINVAL, "Invalid maxsize=%d: maxsize takes a size of at least 256k",
+                    (int)options->max_size);
+    if (options->loop.is_set && !options->loop.is_time_of_day && options->loop.ns < 10 * NS_PER_MS)
+        return fail(error, EINVAL, "Invalid loop: it takes a duration of at least 10ms");
+    if (options->engine == ENGINE_ITIMER && options->signal != SIGPROF)
+        return fail(error, EINVAL, "Invalid signal=%d: itimer can only use SIGPROF. Use event=ctimer",
+                    (int)options->signal);
+    return 0;
+}
+
+int options_settle(struct options *options, struct error *error) {
+    int result = choose_format(options, error);
+    if (!options->action && options->format) options->action = ACTION_DUMP;
+    if (result || (options->action != ACTION_START && options->action != ACTION_RESUME)) return result;
+    result = choose_sources(options, error);
+    if (!result) result = check_sources(options, error);
+    return result ? result : check_start(options, error);
+}

@@ -1,0 +1,126 @@
+#include "agent/sources/alloc.h"
+
+#include "agent/hotspot/jvm.h"
+#include "agent/sources/live.h"
+
+enum { JVM_DEFAULT_INTERVAL = 512 << 10 };
+
+static struct {
+    jvmtiEnv *jvmti;
+    bool active, keeps_objects;
+    int64_t interval; // the JVM's, which lasts between recordings
+} alloc = {.interval = JVM_DEFAULT_INTERVAL};
+
+// 1 - e^-x, without libm. Halving x until its series is short, and then undoing that, loses no digits.
+static double chance_of_a_hit(double x) {
+    if (x > 40) return 1;
+    int halvings = 0;
+    for (; x > 1. / 64; x /= 2) halvings++;
+    double chance = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
+    while (halvings--) chance *= 2 - chance;
+    return chance;
+}
+
+// The JVM draws the bytes between samples from an exponential distribution. An object stands for its size,
+// over its chance of being hit.
+static int64_t estimate_of(int64_t size, int64_t interval) {
+    return interval > 1 && size > 0
+               ? (int64_t)((double)size / chance_of_a_hit((double)size / (double)interval) + 0.5)
+               : size;
+}
+
+static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread UNUSED, jobject object,
+                              jclass class, jlong size) {
+    struct thread *thread = thread_self();
+    if (!thread) return;
+    int64_t older_interval = EXCHANGE(thread->older_alloc_interval, 0);
+    if (!LOAD_ACQUIRE(alloc.active) || LOAD_RELAXED(capture.is_outside_window)) return;
+    if (!capture_has_allowance(CATEGORY_ALLOC)) {
+        capture_count(NULL, 1, NO_REASON);
+        return;
+    }
+    // The JVM is not called while a ring is held, or a pause would keep the recorder waiting.
+    char class_name[LONGEST_CLASS_NAME];
+    size_t name_size = capture_class_name(jvmti, class, class_name);
+    struct live_references references =
+        alloc.keeps_objects ? live_refer_to(jni, object) : (struct live_references){0};
+
+    struct ring_slot slot = capture_begin(thread);
+    struct record *record = slot.record;
+    enum reason broken = NO_REASON;
+    if (record && LOAD_ORDERED(alloc.active)) {
+        capture_describe(record, RECORD_ALLOCATION, thread, NULL);
+        if (references.object) capture_copy_name(record);
+        broken = capture_stack(record, thread, (struct walk_start){0});
+        thread->local.sample_counter = record->time;
+        struct object_part *part = (struct object_part *)record_payload(record);
+        *part = (struct object_part){
+            .size = size, .estimate = estimate_of(size, older_interval ? older_interval : alloc.interval)};
+        memcpy(part->class_name, class_name, name_size);
+        capture_seal(record, sizeof *part + name_size);
+        if (references.object) live_keep(record, &references);
+    }
+    if (slot.ring) {
+        capture_count(record, 1, broken);
+        rings_give_back(&capture.rings, slot);
+    }
+    if (alloc.keeps_objects) live_tidy(jni, &references);
+}
+
+// A thread draws the distance to its next sample when it starts, and at each sample.
+static void note_older_interval(struct thread *thread, void *argument UNUSED) {
+    if (!thread->older_alloc_interval && thread->hints.java_thread)
+        STORE_RELAXED(thread->older_alloc_interval, MAX(alloc.interval, 1));
+}
+
+static bool turn(jvmtiEventMode mode) {
+    return !(*alloc.jvmti)
+                ->SetEventNotificationMode(alloc.jvmti, mode, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, NULL);
+}
+
+static bool connect_to_jvm(JNIEnv *jni UNUSED) {
+    const jvmtiCapabilities capabilities = {.can_generate_sampled_object_alloc_events = 1};
+    if (!alloc.jvmti)
+        alloc.jvmti =
+            jvm_new_environment(&capabilities, &(jvmtiEventCallbacks){.SampledObjectAlloc = on_sample});
+    return alloc.jvmti;
+}
+
+static bool turn_on(JNIEnv *jni UNUSED) {
+    return !(*alloc.jvmti)->SetHeapSamplingInterval(alloc.jvmti, (jint)alloc.interval) && turn(JVMTI_ENABLE);
+}
+
+static bool turn_off(JNIEnv *jni) {
+    live_tidy(jni, &(struct live_references){0});
+    return turn(JVMTI_DISABLE);
+}
+
+static int start(const struct options *options, struct error *error) {
+    if (options->alloc_interval == NOT_GIVEN) return SOURCE_IS_OFF;
+    const char *lack = !jvm_access() ? "this process has no HotSpot JVM"
+                       : jvm_access()->layout->version < 11
+                           ? "JDK 8 has no safe way to sample allocations. Use JDK 11 or later"
+                       : !jvm_run(connect_to_jvm)
+                           ? "another agent has the JVM's allocation sampler. Remove that agent"
+                           : NULL;
+    if (lack) return source_is_unavailable(options, error, "alloc", lack);
+    if (alloc.interval != options->alloc_interval) threads_for_each(note_older_interval, NULL);
+    alloc.interval = options->alloc_interval;
+    alloc.keeps_objects = options->live;
+    if (!jvm_run(turn_on))
+        return source_is_unavailable(options, error, "alloc", "the JVM refused to start its sampler");
+    live_begin(options->live);
+    STORE_ORDERED(alloc.active, true);
+    return 0;
+}
+
+static void stop(void) {
+    STORE_ORDERED(alloc.active, false);
+}
+
+static void finish(void) {
+    live_end();
+    jvm_run(turn_off);
+}
+
+const struct source alloc_sampling = {start, .hand_over = live_hand_over, .stop = stop, .finish = finish};

@@ -1,0 +1,130 @@
+#include "agent/sources/counter.h"
+
+#include "agent/session.h"
+#include "native/perf_events.h"
+#include "native/signal_hook.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+static struct {
+    struct perf_event_kind event;
+    int signal;
+    bool told_of_failure;
+} counter;
+
+// From Linux 6.1, an event's SIGTRAP waits until the thread is on its way back to user code.
+static bool has_patient_signals(void) {
+    struct utsname system;
+    char *minor;
+    long major = uname(&system) == 0 ? strtol(system.release, &minor, 10) : 0;
+    return major > 6 || (major == 6 && strtol(minor + 1, NULL, 10) >= 1);
+}
+
+static int try_out(const struct perf_event_attr *attributes) {
+    struct perf_clock clock = {0};
+    int result = perf_clock_open_event(&clock, current_tid(), attributes, counter.signal);
+    perf_clock_close(&clock);
+    return result;
+}
+
+// The fewest events that one signal causes, over a few tries.
+static uint64_t events_of_a_signal(const struct perf_event_attr *attributes) {
+    enum { TRIES = 8 };
+    int fd = perf_event_count(*attributes);
+    if (fd < 0) return 0;
+    sigset_t sampling, before;
+    sigemptyset(&sampling);
+    sigaddset(&sampling, counter.signal);
+    pthread_sigmask(SIG_UNBLOCK, &sampling, &before);
+    pid_t pid = getpid(), tid = current_tid();
+    STORE_ORDERED(counter_source.rehearsing, tid);
+    uint64_t fewest = UINT64_MAX, counts[3] = {0};
+    for (int i = 0; i < TRIES && fewest; i++) {
+        // Signal 0 takes the same steps, short of a signal.
+        for (int step = 0; step < 3; step++) {
+            syscall(SYS_tgkill, pid, tid, step == 2 ? counter.signal : 0);
+            if (read(fd, &counts[step], sizeof *counts) < 0) fewest = 0;
+        }
+        fewest = MIN(fewest, (uint64_t)MAX((int64_t)(counts[2] - 2 * counts[1] + counts[0]), 0));
+    }
+    STORE_ORDERED(counter_source.rehearsing, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    close(fd);
+    return fewest;
+}
+
+int counter_choose(struct options *options, struct error *error) {
+    struct perf_event_attr *attributes = &counter.event.attributes;
+    struct error why;
+    int result = perf_event_named(&counter.event, options->event, session_find_symbol, &why);
+    if (result) return fail(error, -result, "Cannot record %s: %.700s", options->event, why.text);
+    counter.signal = (int)options->signal;
+    if (perf_event_is_in_kernel(attributes) && has_patient_signals()) {
+        attributes->sigtrap = attributes->remove_on_exec = 1;
+        attributes->sig_data = (uintptr_t)&counter_source;
+    }
+    // A hardware counter that took turns with others would count too little.
+    attributes->pinned = attributes->sample_period > 2;
+    if (options->interval == NOT_GIVEN) options->interval = (int64_t)attributes->sample_period;
+    attributes->sample_period = options->interval;
+
+    result = try_out(attributes);
+    bool has_user_part = attributes->pinned || (attributes->type == PERF_TYPE_SOFTWARE &&
+                                                attributes->config == PERF_COUNT_SW_PAGE_FAULTS);
+    if (result == -EACCES && has_user_part) {
+        attributes->exclude_kernel = attributes->exclude_hv = 1;
+        if (!(result = try_out(attributes)))
+            log_message(
+                LOG_WARN,
+                "%s is counted only in user code; for the kernel's too, set kernel.perf_event_paranoid=1",
+                options->event);
+    }
+    return result ? fail(error, -result, "Cannot record %s with perf events: %s", options->event,
+                         perf_clock_advice(-result))
+                  : 0;
+}
+
+static void on_thread(struct thread *thread, enum thread_event event) {
+    if (event != THREAD_EXISTS && event != THREAD_STARTED && event != THREAD_STAYS) {
+        perf_clock_close(&thread->counter);
+        return;
+    }
+    int result =
+        perf_clock_open_event(&thread->counter, thread->tid, &counter.event.attributes, counter.signal);
+    if (!result)
+        perf_clock_run(&thread->counter);
+    else if (task_exists(thread->tid) && !EXCHANGE(counter.told_of_failure, true))
+        log_message(LOG_WARN, "Some threads get no perf events, and are missing from the profile: %s",
+                    perf_clock_advice(-result));
+}
+
+static int start(const struct options *options, struct error *error) {
+    enum { FEWEST_EVENTS_FOR_EACH_OF_OURS = 20 };
+    if (options->engine != ENGINE_COUNTER) return SOURCE_IS_OFF;
+    const struct perf_event_attr *attributes = &counter.event.attributes;
+    uint64_t shortest = FEWEST_EVENTS_FOR_EACH_OF_OURS * events_of_a_signal(attributes);
+    if ((uint64_t)options->interval < shortest)
+        return fail(error, EINVAL,
+                    "Cannot record %s at this interval, since taking a sample causes the event too. Use "
+                    "interval=%" PRIu64 " or more",
+                    options->event, shortest);
+    if (attributes->sigtrap && signal_hook_install(SIGTRAP, sources_claim_signal, SIGNAL_IS_FAULT) != 0)
+        return fail(error, EBUSY, "Cannot record %s: the agent cannot handle SIGTRAP", options->event);
+    if (!attributes->sigtrap && perf_event_is_in_kernel(attributes) && options->interval < 2)
+        return fail(error, EINVAL,
+                    "Cannot record every %s before Linux 6.1, since a sample restarts the system call that "
+                    "caused it. Use interval=2 or more",
+                    options->event);
+    counter.told_of_failure = false;
+    STORE_ORDERED(counter_source.active, true);
+    return 0;
+}
+
+static void stop(void) {
+    STORE_ORDERED(counter_source.active, false);
+}
+
+const struct source counter_sampling = {start, on_thread, .stop = stop};

@@ -1,0 +1,165 @@
+#include "agent/sources/lock.h"
+
+#include "agent/hotspot/jvm.h"
+#include "agent/hotspot/rebind.h"
+#include "agent/virtual_tags.h"
+#include "base/hash.h"
+
+// A thread that is parked on anything else, such as a queue's condition, is waiting for work and not for a
+// lock.
+static const char *const lock_class_names[] = {
+    "java.util.concurrent.locks.ReentrantLock$Sync",
+    "java.util.concurrent.locks.ReentrantReadWriteLock$Sync",
+    "java.util.concurrent.locks.StampedLock",
+    "java.util.concurrent.Semaphore$Sync",
+};
+
+static struct {
+    jvmtiEnv *jvmti;
+    void(JNICALL *park)(JNIEnv *, jobject, jboolean, jlong);
+    jfieldID blocker_field;
+    jclass lock_classes[COUNT_OF(lock_class_names)];
+    bool active;
+    int64_t threshold, started;
+} locks;
+
+// A wait under the threshold is kept by chance, and then stands for the threshold. False if this one is not
+// kept.
+static bool end_wait(int64_t start, struct wait_part *wait) {
+    int64_t now = monotonic_ns(), threshold = locks.threshold;
+    wait->duration = now - MAX(start, locks.started);
+    wait->estimate = MAX(wait->duration, threshold);
+    return LOAD_ACQUIRE(locks.active) && !LOAD_RELAXED(capture.is_outside_window) && wait->duration > 0 &&
+           (wait->duration >= threshold ||
+            (int64_t)(hash_word(0, hash_word(0, now)) % (uint64_t)threshold) < wait->duration);
+}
+
+static void record_wait(JNIEnv *jni, enum record_kind kind, jobject lock, const struct wait_part *wait) {
+    if (!capture_has_allowance(CATEGORY_LOCK)) {
+        capture_count(NULL, 1, NO_REASON);
+        return;
+    }
+    char class_name[LONGEST_CLASS_NAME];
+    jclass class = (*jni)->GetObjectClass(jni, lock);
+    size_t name_size = capture_class_name(locks.jvmti, class, class_name);
+    (*jni)->DeleteLocalRef(jni, class);
+
+    struct thread *thread = thread_self();
+    struct ring_slot slot = capture_begin(thread);
+    struct record *record = slot.record;
+    enum reason broken = NO_REASON;
+    if (record) {
+        capture_describe(record, kind, thread, NULL);
+        broken = capture_stack(record, thread, (struct walk_start){0});
+        if (thread) thread->local.sample_counter = record->time;
+        struct wait_part *part = (struct wait_part *)record_payload(record);
+        *part = *wait;
+        part->address = *(const uintptr_t *)lock;
+        memcpy(part->class_name, class_name, name_size);
+    }
+    if (slot.ring) capture_count(record, 1, broken);
+    capture_end(slot, sizeof *wait + name_size);
+}
+
+// From JDK 24, a virtual thread may change its carrier while it waits.
+static int64_t *start_of_wait(JNIEnv *jni, jthread java_thread) {
+    if (is_virtual_thread(jni, java_thread)) {
+        struct virtual_tags *entry = virtual_tags_of(jni, java_thread);
+        return entry ? &entry->waiting_since : NULL;
+    }
+    struct thread *thread = thread_self();
+    return thread ? &thread->waiting_since : NULL;
+}
+
+static void JNICALL on_contended(jvmtiEnv *jvmti UNUSED, JNIEnv *jni, jthread thread,
+                                 jobject monitor UNUSED) {
+    int64_t *start = start_of_wait(jni, thread);
+    if (start) *start = monotonic_ns();
+}
+
+static void JNICALL on_entered(jvmtiEnv *jvmti UNUSED, JNIEnv *jni, jthread thread, jobject monitor) {
+    int64_t *start = start_of_wait(jni, thread), since = start ? EXCHANGE(*start, 0) : 0;
+    struct wait_part wait = {0};
+    if (since && end_wait(since, &wait)) record_wait(jni, RECORD_MONITOR, monitor, &wait);
+}
+
+static jobject lock_parked_on(JNIEnv *jni) {
+    jthread thread;
+    if ((*jni)->ExceptionCheck(jni) ||
+        (*locks.jvmti)->GetCurrentThread(locks.jvmti, &thread) != JVMTI_ERROR_NONE)
+        return NULL;
+    jobject blocker = (*jni)->GetObjectField(jni, thread, locks.blocker_field);
+    for (size_t i = 0; blocker && i < COUNT_OF(locks.lock_classes); i++)
+        if (locks.lock_classes[i] && (*jni)->IsInstanceOf(jni, blocker, locks.lock_classes[i]))
+            return blocker;
+    return NULL;
+}
+
+static void JNICALL timed_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute, jlong time) {
+    int64_t start = monotonic_ns();
+    locks.park(jni, unsafe, is_absolute, time);
+    // As in the JDK's recordings, the smallest long means none.
+    struct wait_part wait = {.timeout = time && !is_absolute ? time : INT64_MIN,
+                             .deadline = is_absolute ? time : INT64_MIN};
+    jobject lock = end_wait(start, &wait) ? lock_parked_on(jni) : NULL;
+    if (lock) record_wait(jni, RECORD_PARK, lock, &wait);
+}
+
+// Parking has no event, so Unsafe.park gets a new function, for good.
+static bool rebind_park(JNIEnv *jni) {
+    const struct jvm_access *jvm = jvm_access();
+    jclass thread = heap_class(jni, "java.lang.Thread");
+    jclass unsafe =
+        heap_class(jni, jvm->layout->version == 8 ? "sun.misc.Unsafe" : "jdk.internal.misc.Unsafe");
+    locks.blocker_field =
+        thread && unsafe ? (*jni)->GetFieldID(jni, thread, "parkBlocker", "Ljava/lang/Object;") : NULL;
+    jmethodID park = locks.blocker_field ? (*jni)->GetMethodID(jni, unsafe, "park", "(ZJ)V") : NULL;
+    (*jni)->ExceptionClear(jni);
+    void *function = park ? native_function_of(jvm->structs, park) : NULL;
+    if (!function) return false;
+    for (size_t i = 0; i < COUNT_OF(lock_class_names); i++)
+        locks.lock_classes[i] = (*jni)->NewGlobalRef(jni, heap_class(jni, lock_class_names[i]));
+    locks.park = (void(JNICALL *)(JNIEnv *, jobject, jboolean, jlong))function;
+    return rebind_native(jni, unsafe, &(JNINativeMethod){"park", "(ZJ)V", (void *)timed_park});
+}
+
+static bool turn(jvmtiEventMode mode) {
+    return !(*locks.jvmti)
+                ->SetEventNotificationMode(locks.jvmti, mode, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, NULL) &&
+           !(*locks.jvmti)
+                ->SetEventNotificationMode(locks.jvmti, mode, JVMTI_EVENT_MONITOR_CONTENDED_ENTER, NULL);
+}
+
+static bool turn_on(JNIEnv *jni) {
+    if (locks.jvmti) return turn(JVMTI_ENABLE);
+    locks.jvmti = jvm_new_environment(
+        &(jvmtiCapabilities){.can_generate_monitor_events = 1},
+        &(jvmtiEventCallbacks){.MonitorContendedEnter = on_contended, .MonitorContendedEntered = on_entered});
+    if (locks.jvmti && !rebind_park(jni))
+        log_message(LOG_WARN,
+                    "The lock profile will have only monitors: this JVM's Unsafe.park cannot be rebound");
+    return locks.jvmti && turn(JVMTI_ENABLE);
+}
+
+static bool turn_off(JNIEnv *jni UNUSED) {
+    return turn(JVMTI_DISABLE);
+}
+
+static int start(const struct options *options, struct error *error) {
+    if (options->lock_threshold == NOT_GIVEN) return SOURCE_IS_OFF;
+    if (!jvm_access())
+        return source_is_unavailable(options, error, "lock", "this process has no HotSpot JVM");
+    if (!jvm_run(turn_on))
+        return source_is_unavailable(options, error, "lock", "the JVM does not report on its monitors");
+    locks.threshold = options->lock_threshold;
+    locks.started = monotonic_ns();
+    STORE_ORDERED(locks.active, true);
+    return 0;
+}
+
+static void stop(void) {
+    STORE_ORDERED(locks.active, false);
+    jvm_run(turn_off);
+}
+
+const struct source lock_sampling = {start, .stop = stop};

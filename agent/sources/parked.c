@@ -1,0 +1,110 @@
+#include "agent/sources/parked.h"
+
+#include "agent/hotspot/java_threads.h"
+#include "agent/hotspot/thread_containers.h"
+#include "agent/own_thread.h"
+#include "agent/sources/wall.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { THREADS_A_SECOND = 2000, FEWEST_THREADS = 32, MOST_THREADS = 512 };
+
+// The thread is never joined, since a JVM that is ending may hold it for good. It leaves when the number
+// changes.
+static struct {
+    uint32_t run_number;
+    struct wakeup wakeup;
+} parked;
+
+struct run {
+    uint32_t number, intervals;
+    int64_t interval;
+    int signal;
+};
+
+static bool is_current(const struct run *run) {
+    return LOAD_ORDERED(parked.run_number) == run->number;
+}
+
+// What changes if the thread runs, even if it then parks again.
+static uint64_t whereabouts(struct virtual_thread thread) {
+    struct frozen_frames frames = {0};
+    chunk_frames(virtual_thread_chunk(thread), &frames);
+    return frames.sp << 16 ^ (uint32_t)peek_i32(thread.object + virtual_layout.state);
+}
+
+static bool describe(struct record *record, const struct unmounted_thread *found, enum reason *broken) {
+    struct virtual_thread thread = virtual_thread_of(found->thread);
+    if (!thread.id) return false;
+    uint64_t before = whereabouts(thread);
+    *record = (struct record){.kind = RECORD_WALL, .time = monotonic_ns()};
+    capture_identify_virtual(record, thread);
+    if ((uint16_t)before != found->state || !wall_wants_name(record)) return false;
+    struct walked_stack stack = stack_walk_unmounted(&capture.walker, thread, record_frames(record));
+    record->frame_count = stack.count;
+    record->truncated = stack.truncated;
+    *broken = stack.broken;
+    return whereabouts(thread) == before && heap_stood_still(thread.pauses);
+}
+
+// A thread that wakes meanwhile is left to its carrier's samples.
+static void sample(const struct unmounted_thread *found, void *argument) {
+    const struct run *run = argument;
+    uint32_t samples = (uint32_t)MIN((uint64_t)found->weight * run->intervals, 1 << 24);
+    enum reason broken = NO_REASON;
+    struct ring_slot slot = capture_begin(NULL);
+    if (!is_current(run) || (slot.record && !describe(slot.record, found, &broken))) {
+        capture_cancel(slot);
+    } else if (!slot.record || !capture_has_allowance(CATEGORY_WALL)) {
+        capture_count(NULL, samples, NO_REASON);
+        capture_cancel(slot);
+    } else {
+        capture_count(slot.record, samples, broken);
+        *(struct wall_part *)record_payload(slot.record) =
+            (struct wall_part){samples, samples, found->is_sleeping};
+        capture_end(slot, sizeof(struct wall_part));
+    }
+}
+
+static void *run_sampler(void *argument) {
+    struct run run = *(const struct run *)argument;
+    free(argument);
+    const struct jvm_access *jvm = jvm_access();
+    JNIEnv *jni;
+    JavaVMAttachArgs arguments = {JNI_VERSION_1_6, "Contrail parked", java_threads_system_group()};
+    own_thread_introduce(arguments.name, run.signal);
+    struct wall_schedule schedule = wall_schedule_begin(run.interval);
+    if ((*jvm->vm)->AttachCurrentThreadAsDaemon(jvm->vm, (void **)&jni, &arguments) != JNI_OK) return NULL;
+    struct thread_containers *containers = thread_containers_create(jni, jvm->jvmti);
+    int budget = (int)MAX(FEWEST_THREADS, MIN(run.interval * THREADS_A_SECOND / NS_PER_SECOND, MOST_THREADS));
+    while (containers && is_current(&run)) {
+        run.intervals = wall_schedule_wait(&schedule, &parked.wakeup);
+        if (run.intervals && is_current(&run) && !LOAD_RELAXED(capture.is_outside_window))
+            thread_containers_sample(containers, budget, sample, &run);
+    }
+    thread_containers_free(containers);
+    (*jvm->vm)->DetachCurrentThread(jvm->vm);
+    return NULL;
+}
+
+// `filter` lists the kernel's ids, which virtual threads do not have.
+static int start(const struct options *options, struct error *error) {
+    if (!options->wall_interval || options->filter || !jvm_access() || !virtual_layout.is_ready)
+        return SOURCE_IS_OFF;
+    struct run *run = malloc(sizeof *run);
+    if (run)
+        *run = (struct run){
+            .number = parked.run_number, .interval = options->wall_interval, .signal = (int)options->signal};
+    int result = run ? own_thread_start(NULL, run_sampler, run) : -ENOMEM;
+    if (!result) return 0;
+    free(run);
+    return fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+}
+
+static void stop(void) {
+    STORE_ORDERED(parked.run_number, parked.run_number + 1);
+    wakeup_call(&parked.wakeup);
+}
+
+const struct source parked_sampling = {start, .stop = stop};

@@ -1,0 +1,34 @@
+// A source of events, and the life of all of them in a recording.
+#pragma once
+
+#include "agent/capture.h"
+#include "agent/options.h"
+#include "agent/recorder/recorder.h"
+
+#include <signal.h>
+
+enum { SOURCE_IS_OFF = 1 };
+
+// All but the first may be NULL. The rings are open, and the options last, from before the start until after
+// the finish.
+struct source {
+    // Returns 0, SOURCE_IS_OFF if the options do not ask for it, or a negative errno.
+    int (*start)(const struct options *options, struct error *error);
+    thread_watcher *on_thread;
+    void (*maintain)(void);                    // about once a second
+    void (*hand_over)(enum occasion occasion); // on the recorder thread, even while the source is off
+    void (*stop)(void);                        // after this, no event is begun
+    void (*finish)(void);                      // once every event is complete, and the threads are unwatched
+};
+
+int sources_start(const struct options *options, struct error *error);
+void sources_maintain(void);
+void sources_hand_over(enum occasion occasion);
+void sources_stop(void);
+
+// For a source that this process cannot have. That is an error only if there is no other source.
+int source_is_unavailable(const struct options *options, struct error *error, const char *name,
+                          const char *why);
+
+// The hook of the sampling signals. Signal-safe.
+bool sources_claim_signal(int number, siginfo_t *info, ucontext_t *context);

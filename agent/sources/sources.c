@@ -1,0 +1,82 @@
+#include "agent/sources/alloc.h"
+#include "agent/sources/counter.h"
+#include "agent/sources/cpu.h"
+#include "agent/sources/lock.h"
+#include "agent/sources/parked.h"
+#include "agent/sources/wall.h"
+#include "agent/sources/window.h"
+#include "native/signal_hook.h"
+
+#include <errno.h>
+
+static const struct source *const all[] = {&window_watching, &cpu_sampling,    &counter_sampling,
+                                           &wall_sampling,   &parked_sampling, &alloc_sampling,
+                                           &lock_sampling};
+
+static struct {
+    bool is_on[COUNT_OF(all)];
+    int signals[2]; // 0 if none is needed
+} sources;
+
+#define FOR_EACH_ON(member, ...)                                                                             \
+    for (size_t i = 0; i < COUNT_OF(all); i++)                                                               \
+        if (LOAD_ACQUIRE(sources.is_on[i]) && all[i]->member) all[i]->member(__VA_ARGS__)
+
+static void on_thread(struct thread *thread, enum thread_event event) {
+    FOR_EACH_ON(on_thread, thread, event);
+}
+
+static int hook_signals(struct error *error) {
+    for (size_t i = 0; i < COUNT_OF(sources.signals); i++) {
+        int signal = LOAD_RELAXED(sources.signals[i]);
+        int result = signal ? signal_hook_install(signal, sources_claim_signal, SIGNAL_IS_SAMPLE) : 0;
+        if (result)
+            return fail(error, -result, "Could not handle signal %d: %s. Choose another with signal=", signal,
+                        strerror(-result));
+    }
+    return 0;
+}
+
+int sources_start(const struct options *options, struct error *error) {
+    STORE_RELAXED(sources.signals[0],
+                  options->engine || options->begin || options->end ? (int)options->signal : 0);
+    STORE_RELAXED(sources.signals[1], options->wall_interval ? (int)options->wall_signal : 0);
+    for (int category = 0; category < RATE_CATEGORIES; category++) {
+        int64_t rate = options->rates[category];
+        capture.limits[category] = (struct rate_limit){.gap = rate ? NS_PER_SECOND / rate : 0};
+    }
+    int result = hook_signals(error);
+    for (size_t i = 0; result >= 0 && i < COUNT_OF(all); i++) {
+        result = all[i]->start(options, error);
+        STORE_RELEASE(sources.is_on[i], result == 0);
+    }
+    threads_watch(on_thread);
+    if (result < 0) sources_stop();
+    return MIN(result, 0);
+}
+
+void sources_maintain(void) {
+    hook_signals(&(struct error){0});
+    FOR_EACH_ON(maintain, );
+}
+
+void sources_hand_over(enum occasion occasion) {
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i]->hand_over) all[i]->hand_over(occasion);
+}
+
+void sources_stop(void) {
+    threads_scan(true); // a thread that was found late still has its time counted
+    FOR_EACH_ON(stop, );
+    rings_wait_for_writers(&capture.rings);
+    threads_unwatch();
+    FOR_EACH_ON(finish, );
+    for (size_t i = 0; i < COUNT_OF(all); i++) STORE_RELEASE(sources.is_on[i], false);
+}
+
+int source_is_unavailable(const struct options *options, struct error *error, const char *name,
+                          const char *why) {
+    if (options_count_sources(options) == 1) return fail(error, ENOTSUP, "Cannot record %s: %s", name, why);
+    log_message(LOG_WARN, "The recording goes on without %s: %s", name, why);
+    return SOURCE_IS_OFF;
+}

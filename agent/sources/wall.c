@@ -1,0 +1,280 @@
+#include "agent/sources/wall.h"
+
+#include "agent/contexts.h"
+#include "agent/hotspot/java_threads.h"
+#include "agent/own_thread.h"
+#include "base/hash.h"
+#include "native/cpu_timer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum {
+    LONGEST_BATCH_NS = 700 * NS_PER_MS,   // with the recorder's own delay, a kill loses under a second
+    LONGEST_UNHEARD_NS = 100 * NS_PER_MS, // of CPU time, before a thread is taken to block the signal
+};
+
+static struct {
+    pthread_t thread;
+    struct wakeup wakeup;
+    bool told_of_hidden;
+} sampler;
+
+// One round of looks.
+struct round {
+    int64_t now;
+    uint32_t intervals;
+    int memory_file; // opened on first use, in a process with no fault guard
+};
+
+static struct wall_part *part_of(const struct record *record) {
+    return (struct wall_part *)record_payload(record);
+}
+
+static void publish_wait(struct wall_sampler *wall) {
+    struct record *record = wall->wait;
+    uint32_t samples = record ? part_of(record)->samples : 0;
+    if (!samples) return;
+    bool is_in = capture_has_allowance(CATEGORY_WALL) && capture_submit(record);
+    capture_count(is_in ? record : NULL, samples, wall->broken);
+    record->time += samples / part_of(record)->at_once * wall_source.options->wall_interval;
+    part_of(record)->samples = 0;
+}
+
+static void end_wait(struct wall_sampler *wall) {
+    publish_wait(wall);
+    contexts_let_go(wall->context);
+    free(wall->wait);
+    wall->wait = NULL;
+    wall->context = NULL;
+    wall->is_filtered_out = false;
+}
+
+static void give_up_on_owed(struct thread *thread, enum reason reason) {
+    uint32_t owed = EXCHANGE(thread->wall.owed_on_core, 0) + EXCHANGE(thread->wall.owed_off_core, 0);
+    capture_unsampled(thread, RECORD_WALL, owed, reason);
+}
+
+static void ask_for_sample(struct thread *thread) {
+    struct wall_sampler *wall = &thread->wall;
+    if (EXCHANGE(wall->is_armed, true)) {
+        if (wall->cpu_time - wall->armed_at > LONGEST_UNHEARD_NS)
+            give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
+        return;
+    }
+    wall->armed_at = wall->cpu_time;
+    if (wall->has_timer) {
+        cpu_timer_set(wall->timer, 1, 0);
+        return;
+    }
+    wall->timer = cpu_timer_start(thread->tid, 1, 0, (int)wall_source.options->wall_signal, &wall_source);
+    wall->has_timer = wall->timer >= 0;
+    if (wall->has_timer) return;
+    STORE_RELAXED(wall->is_armed, false);
+    give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
+}
+
+static void describe(struct record *record, struct thread *thread, uintptr_t sp) {
+    enum { MOST_TRIES = 8 };
+    if (capture_identify(record, RECORD_WALL, thread, NULL)) return;
+    task_name(thread->tid, record->task_name);
+    if (!record->task_name[TASK_NAME_SIZE - 2]) return; // it is not cut
+    if (sp && !thread->whole_name[0] && thread->whole_name_tries < MOST_TRIES) {
+        thread->whole_name_tries++;
+        if (vm_thread_complete_name_of(thread->tid, sp, record->task_name))
+            memcpy(thread->whole_name, record->task_name, sizeof thread->whole_name);
+    }
+    capture_complete_name(record, thread);
+}
+
+static bool stands_still(const struct thread *thread) {
+    return clock_ns(thread_cpu_clock(thread->tid)) == thread->wall.cpu_time;
+}
+
+// With no frame, only the Java frames are walked. False if the thread has moved meanwhile.
+static bool begin_wait(struct thread *thread, struct round *round, struct cpu_frame frame, bool is_sleeping) {
+    struct wall_sampler *wall = &thread->wall;
+    if (!capture.walker.java.layout && !round->memory_file)
+        round->memory_file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    struct ring_slot slot = capture_begin(NULL);
+    struct record *record = slot.record;
+    if (record) {
+        describe(record, thread, frame.sp);
+        wall->is_filtered_out = !wall_wants_name(record);
+    }
+    if (record && !wall->is_filtered_out) {
+        capture_copy_name(record);
+        wall->broken = capture_stack(
+            record, thread,
+            (struct walk_start){.frame = frame, .is_from_outside = true, .memory_file = round->memory_file});
+        *part_of(record) = (struct wall_part){0, 1, is_sleeping};
+        capture_seal(record, sizeof(struct wall_part));
+        if (stands_still(thread) && (wall->wait = malloc(record->size))) {
+            memcpy(wall->wait, record, record->size);
+            wall->context = contexts_hold(record->context_id);
+            thread->local.sample_counter = record->time;
+        }
+    }
+    capture_cancel(slot);
+    return wall->wait || wall->is_filtered_out;
+}
+
+// A carrier's name says nothing of the virtual thread on it, so that is left to the handler.
+static bool may_be_wanted(struct thread *thread) {
+    if (!wall_source.options->thread_filter.count || is_in_continuation(thread->hints.java_thread))
+        return true;
+    struct ring_slot slot = capture_begin(NULL);
+    if (slot.record) describe(slot.record, thread, 0);
+    bool is_wanted = !slot.record || wall_wants_name(slot.record);
+    capture_cancel(slot);
+    return is_wanted;
+}
+
+static void owe(struct thread *thread, uint32_t *owed, uint32_t samples) {
+    if (!may_be_wanted(thread)) return;
+    FETCH_ADD(*owed, samples);
+    ask_for_sample(thread);
+}
+
+static void look_anew(struct thread *thread, struct round *round, uint32_t samples) {
+    struct wall_sampler *wall = &thread->wall;
+    enum java_state java_state = java_threads_state(thread);
+    if (java_state == JAVA_IN_JAVA || !stands_still(thread)) {
+        owe(thread, &wall->owed_on_core, samples);
+        return;
+    }
+    struct cpu_frame frame = {0};
+    enum task_state state = task_blocked_at(thread->tid, &frame.pc, &frame.sp);
+    if (state == TASK_IS_HIDDEN && task_exists(thread->tid) && !EXCHANGE(sampler.told_of_hidden, true))
+        log_message(
+            LOG_WARN,
+            "Waiting threads will have no native frames, since /proc/self/task/TID/syscall cannot be read");
+    // One that the JVM has as blocked was woken, and waits for a core. Any other may have been preempted.
+    if (state == TASK_IS_RUNNABLE && java_state != JAVA_BLOCKED) {
+        owe(thread, java_state == JAVA_IN_NATIVE ? &wall->owed_off_core : &wall->owed_on_core, samples);
+    } else if (!begin_wait(thread, round, frame, state != TASK_IS_RUNNABLE)) {
+        FETCH_ADD(wall->owed_off_core, samples);
+    } else if (wall->wait) {
+        // Samples from before this look go at its time, and only later ones are a batch.
+        struct wall_part *part = part_of(wall->wait);
+        part->samples = part->at_once = EXCHANGE(wall->owed_off_core, 0) + samples;
+        if (part->at_once > 1) publish_wait(wall);
+        part->at_once = 1;
+    }
+}
+
+static bool is_listed(const struct thread *thread) {
+    const struct options *options = wall_source.options;
+    for (size_t i = 0; i < options->tid_range_count; i++)
+        if (thread->tid >= options->tid_ranges[i].first && thread->tid <= options->tid_ranges[i].last)
+            return true;
+    return !options->filter || thread->wall.is_chosen;
+}
+
+static void look_at(struct thread *thread, void *argument) {
+    struct round *round = argument;
+    struct wall_sampler *wall = &thread->wall;
+    if (LOAD_RELAXED(thread->is_agents) || !wall->since) return;
+    if (!is_listed(thread) || LOAD_RELAXED(capture.is_outside_window)) {
+        end_wait(wall);
+        return;
+    }
+    int64_t cpu_time = clock_ns(thread_cpu_clock(thread->tid));
+    int64_t lifetime = MAX(round->now - wall->since, 0) / wall_source.options->wall_interval + 1;
+    uint32_t samples = (uint32_t)MIN(round->intervals, lifetime);
+    // A pause of the collector's hides a virtual thread only for its own length.
+    bool is_as_before = cpu_time == wall->cpu_time && thread->name_changes == wall->name_changes &&
+                        wall->broken != BROKEN_VIRTUAL_THREAD;
+    if (is_as_before && wall->wait) {
+        part_of(wall->wait)->samples += samples;
+        if (round->now + wall_source.options->wall_interval - wall->wait->time >= LONGEST_BATCH_NS)
+            publish_wait(wall);
+    } else if (!is_as_before || !wall->is_filtered_out) {
+        end_wait(wall);
+        wall->cpu_time = cpu_time;
+        wall->name_changes = thread->name_changes;
+        if (cpu_time >= 0) look_anew(thread, round, samples);
+    }
+}
+
+static void choose_next_moment(struct wall_schedule *schedule) {
+    uint64_t random = hash_word(0, hash_word(0, (uint64_t)monotonic_ns()));
+    schedule->due = schedule->counted_up_to + (int64_t)(random % (uint64_t)schedule->interval);
+}
+
+struct wall_schedule wall_schedule_begin(int64_t interval) {
+    struct wall_schedule schedule = {.interval = interval, .counted_up_to = monotonic_ns()};
+    choose_next_moment(&schedule);
+    return schedule;
+}
+
+uint32_t wall_schedule_wait(struct wall_schedule *schedule, struct wakeup *wakeup) {
+    wakeup_wait(wakeup, schedule->due - monotonic_ns());
+    int64_t late = monotonic_ns() - schedule->due;
+    if (late < 0) return 0;
+    int64_t intervals = MIN(1 + late / schedule->interval, UINT16_MAX);
+    schedule->counted_up_to += intervals * schedule->interval;
+    choose_next_moment(schedule);
+    return (uint32_t)intervals;
+}
+
+static void *run(void *argument UNUSED) {
+    own_thread_introduce("Contrail wall", (int)wall_source.options->signal);
+    struct wall_schedule schedule = wall_schedule_begin(wall_source.options->wall_interval);
+    while (LOAD_ACQUIRE(wall_source.active)) {
+        struct round round = {.intervals = wall_schedule_wait(&schedule, &sampler.wakeup)};
+        round.now = monotonic_ns();
+        if (round.intervals) threads_for_each(look_at, &round);
+        if (round.memory_file > 0) close(round.memory_file);
+    }
+    return NULL;
+}
+
+static void on_thread(struct thread *thread, enum thread_event event) {
+    struct wall_sampler *wall = &thread->wall;
+    if (event == THREAD_EXISTS || event == THREAD_STARTED || event == THREAD_STAYS) {
+        wall->since = monotonic_ns();
+        return;
+    }
+    if (wall->has_timer) cpu_timer_delete(wall->timer);
+    end_wait(wall);
+    give_up_on_owed(thread, event == THREAD_UNWATCHED ? UNSAMPLED_RECORDING_END : UNSAMPLED_THREAD_END);
+    *wall = (struct wall_sampler){.is_chosen = wall->is_chosen};
+}
+
+static void hand_over_wait(struct thread *thread, void *occasion) {
+    if (*(const enum occasion *)occasion == BEFORE_WIPE)
+        end_wait(&thread->wall);
+    else
+        publish_wait(&thread->wall);
+}
+
+static void hand_over(enum occasion occasion) {
+    threads_for_each(hand_over_wait, &occasion);
+}
+
+static int start(const struct options *options, struct error *error) {
+    if (!options->wall_interval) return SOURCE_IS_OFF;
+    wall_source.options = options;
+    STORE_ORDERED(wall_source.active, true);
+    int result = own_thread_start(&sampler.thread, run, NULL);
+    if (!result) return 0;
+    STORE_ORDERED(wall_source.active, false);
+    return fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+}
+
+static void stop(void) {
+    STORE_ORDERED(wall_source.active, false);
+    wakeup_call(&sampler.wakeup);
+    pthread_join(sampler.thread, NULL);
+}
+
+const struct source wall_sampling = {start, on_thread, .hand_over = hand_over, .stop = stop};
+
+static void set_chosen(struct thread *thread, void *is_chosen) {
+    thread->wall.is_chosen = *(const bool *)is_chosen;
+}
+
+void wall_choose_thread(pid_t tid, bool is_chosen) {
+    threads_visit(tid, set_chosen, &is_chosen);
+}

@@ -1,0 +1,96 @@
+#include "profiled.h"
+
+using testing::HasSubstr;
+
+namespace {
+
+const char *const ALLOCATION = "jdk.ObjectAllocationInNewTLAB";
+
+class Alloc : public ProfiledOnJdk {};
+ON_EVERY_JDK(Alloc);
+
+// Each total has over 2,500 samples, so a standard deviation of under 2%.
+TEST_P(Alloc, BytesAreUnbiasedAtEverySize) {
+    if (GetParam().version < 11) {
+        outcome = succeed(java("event=cpu,alloc", {"-version"}));
+        EXPECT_THAT(outcome.out, HasSubstr("goes on without alloc: JDK 8 has no safe way"));
+        EXPECT_THAT(succeed(java("alloc", {"-version"})).out,
+                    HasSubstr("Cannot record alloc: JDK 8 has no safe way"));
+        return;
+    }
+    Recording recording = profile(java("alloc=256k", {"Allocations", "sizes"}));
+    const std::map<std::string, std::pair<int64_t, std::string>> sites = {
+        {"small", {1, "Allocations$Point"}}, {"medium", {2, "[B"}}, {"large", {3, "[Ljava.lang.String;"}}};
+    std::map<std::string, double> bytes;
+    for (const Event &event : recording.of_type(ALLOCATION)) {
+        ASSERT_FALSE(event.stack->frames.empty());
+        std::string site = event.stack->frames[0].method;
+        if (event.stack->frames[0].type_name != "Allocations" || !sites.count(site)) continue;
+        ASSERT_EQ(event.stack->root(), "java.lang.Thread.run");
+        if (event.text("objectClass") != sites.at(site).second)
+            continue; // the JVM's own, as it resolves the class
+        ASSERT_EQ(event.number("contextId"), event.thread() == "mixed" ? 4 : sites.at(site).first);
+        bytes[event.thread()] += event.number("tlabSize");
+        bytes[event.thread() + " " + site] += event.number("tlabSize");
+    }
+    for (const char *thread : {"small", "medium", "large", "mixed"})
+        EXPECT_NEAR(bytes[thread], printed(thread), printed(thread) * 0.1) << thread;
+    EXPECT_NEAR(bytes["mixed small"] / bytes["mixed"], 0.5, 0.05);
+}
+
+// The leak is about 300 samples, with a standard deviation of 6%.
+TEST_P(Alloc, ALeakComesFirstAmongLiveObjects) {
+    if (GetParam().version < 11) GTEST_SKIP() << "JDK 8 cannot sample allocations";
+    for (const char *collector : {"-XX:+UseG1GC", "-XX:+UseZGC"}) {
+        SCOPED_TRACE(collector);
+        Recording recording = profile(java("alloc=128k,live", {"-Xmx1g", "-XX:+UnlockExperimentalVMOptions",
+                                                               collector, "Allocations", "leaks"}));
+        double leaked = 0, others = 0;
+        for (const Event &event : recording.of_type("profiler.LiveObject")) {
+            bool is_leak = event.stack->has("Allocations.leak") && event.text("objectClass") == "[J";
+            (is_leak ? leaked : others) += event.number("estimate");
+            ASSERT_TRUE(!is_leak || event.labels == (Labels{{"tenant", "acme"}}));
+        }
+        EXPECT_NEAR(leaked, 40e6, 12e6);
+        EXPECT_LT(others, 8e6);
+    }
+}
+
+using AllocOptions = Profiled;
+
+// At this interval the table of objects overflows several times between collections.
+TEST_F(AllocOptions, LiveShowsSurvivorsInEveryOutputAndPastItsBudget) {
+    if (newest_jdk().version < 11) GTEST_SKIP() << "JDK 8 cannot sample allocations";
+    succeed(java(newest_jdk(), "event=alloc,interval=1k,live,total,file=out.collapsed",
+                 {"-Xms3g", "-Xmn2500m", "Allocations", "leaks"}));
+    double leaked = 0, all = 0;
+    for (const std::string &line : split(read_file(dir / "out.collapsed"), '\n')) {
+        all += std::stod(line.substr(line.rfind(' ')));
+        if (line.find("Allocations.leak;long[]") != std::string::npos)
+            leaked += std::stod(line.substr(line.rfind(' ')));
+    }
+    EXPECT_NEAR(leaked, 40e6, 30e6);
+    EXPECT_GT(leaked, all / 2);
+}
+
+TEST_F(AllocOptions, ANewIntervalDoesNotWeighTheSampleOfTheOld) {
+    if (newest_jdk().version < 11) GTEST_SKIP() << "JDK 8 cannot sample allocations";
+    std::vector<Event> events =
+        profile(idle_java(newest_jdk(), {"Allocations", "longInterval"})).of_type(ALLOCATION);
+    ASSERT_FALSE(events.empty());
+    EXPECT_LT(events[0].number("tlabSize"), 1 << 20);
+}
+
+TEST_F(AllocOptions, RatelimitDropsAndCounts) {
+    if (newest_jdk().version < 11) GTEST_SKIP() << "JDK 8 cannot sample allocations";
+    Recording recording =
+        profile(java(newest_jdk(), "alloc=256k,ratelimit=alloc:100", {"Allocations", "sizes"}));
+    std::vector<Event> events = recording.of_type(ALLOCATION);
+    ASSERT_GT(events.size(), 100U);
+    EXPECT_LT(events.size(), 110 + (events.back().time - events.front().time) / 1e7);
+    size_t all = events.size();
+    for (const Event &event : recording.of_type("contrail.DroppedSamples")) all += event.number("count");
+    EXPECT_GT(all, 12000U);
+}
+
+} // namespace

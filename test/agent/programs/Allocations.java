@@ -1,0 +1,81 @@
+import com.sun.management.ThreadMXBean;
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+
+/** Scenes for the allocation profile. They print what the JVM counted, in bytes. */
+public class Allocations {
+    static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    static final List<Object> KEPT = new ArrayList<>();
+    static volatile Object garbage;
+
+    static class Point {
+        long x, y;
+    }
+
+    static long allocated() {
+        return THREADS.getThreadAllocatedBytes(Thread.currentThread().getId());
+    }
+
+    static void small() {
+        for (int i = 0; i < 6400; i++) garbage = new Point();
+    }
+
+    static void medium() {
+        garbage = new byte[200_000];
+    }
+
+    static void large() {
+        garbage = new String[500_000];
+    }
+
+    static void counted(String name, int context, int times, Runnable task) throws InterruptedException {
+        Natives.start(name, () -> {
+            Natives.setContextId(context);
+            long before = allocated();
+            for (int i = 0; i < times; i++) task.run();
+            System.out.println(name + " " + (allocated() - before));
+        }).join();
+    }
+
+    static void sizes() throws InterruptedException {
+        counted("small", 1, 5000, Allocations::small);
+        counted("medium", 2, 5000, Allocations::medium);
+        counted("large", 3, 200, Allocations::large);
+        Random random = new Random(1);
+        counted("mixed", 4, 10_000, () -> {
+            if (random.nextBoolean()) small();
+            else medium();
+        });
+    }
+
+    static void leak() {
+        KEPT.add(new long[1000]);
+    }
+
+    /** 40 MB stay, among fifty times as much garbage, the last of which no collection sees. */
+    static void leaks() {
+        for (int i = 0; i < 5000; i++) {
+            Natives.setLabel("tenant", "acme");
+            leak();
+            Natives.setContextId(0);
+            medium();
+            medium();
+        }
+        System.gc();
+        for (int i = 0; i < 300; i++) medium();
+    }
+
+    /** The threads that exist have drawn their next sample at the JVM's own, far shorter interval. */
+    static void longInterval() {
+        Natives.record("alloc=1g", () -> {
+            for (int i = 0; i < 50; i++) medium();
+        });
+    }
+
+    public static void main(String[] args) throws Exception {
+        Natives.load();
+        Allocations.class.getDeclaredMethod(args[0]).invoke(null);
+    }
+}

@@ -1,0 +1,118 @@
+#include "profiled.h"
+
+using testing::HasSubstr;
+
+namespace {
+
+class VirtualThreads : public ProfiledOnJdk {
+  protected:
+    void SetUp() override {
+        if (GetParam().version < 21) GTEST_SKIP() << "virtual threads need JDK 21";
+    }
+
+    bool has(const std::string &flag) const {
+        return run({GetParam().tool("java"), flag, "-version"}).status == 0;
+    }
+
+    static bool is_whole(const Event &event) {
+        return event.stack->root() == "jdk.internal.vm.Continuation.enter" &&
+               std::count_if(event.stack->frames.begin(), event.stack->frames.end(),
+                             [](const Frame &frame) { return frame.method == "descend"; }) == 30;
+    }
+
+    static std::string name_of(int64_t request) {
+        return request % 10 == 0
+                   ? ""
+                   : "request n\u00b0 " + std::to_string(request) + (request % 2 ? "" : " \U0001F6D2");
+    }
+
+    // Under ZGC, a name cannot be read once the collector has moved on from it.
+    void expect_requests(const Command &flags, double least_whole, bool names_may_lack) {
+        SCOPED_TRACE(flags.back());
+        Recording recording = profile(java("event=cpu,interval=1ms,alloc=1m",
+                                           Command{"-Xmx200m"} + flags + Command{"Virtual", "requests"}));
+        std::vector<Event> events = recording.of_type("jdk.ObjectAllocationInNewTLAB");
+        events.insert(events.end(), recording.samples.begin(), recording.samples.end());
+        size_t working = 0, whole = 0;
+        for (const Event &event : events) {
+            int64_t request = event.number("contextId");
+            if (request) {
+                ASSERT_EQ(event.number("javaId"), printed("id" + std::to_string(request)));
+                ASSERT_EQ(event.number("tid"), 0);
+                ASSERT_TRUE(event.thread() == name_of(request) || (names_may_lack && event.thread().empty()))
+                    << event.thread();
+            }
+            if (!event.stack->has("Virtual.work")) continue;
+            working++;
+            whole += request && is_whole(event);
+            ASSERT_TRUE(is_whole(event) || event.stack->root().rfind("[broken_", 0) == 0)
+                << event.stack->text;
+        }
+        EXPECT_GT(working, 500U);
+        EXPECT_GE(whole, working * least_whole) << recording.describe(
+            [](const Event &sample) { return sample.stack->has("Virtual.work") && !is_whole(sample); });
+    }
+};
+ON_EVERY_JDK(VirtualThreads);
+
+TEST_P(VirtualThreads, HaveWholeStacksAndTheirOwnNameAndContext) {
+    expect_requests({"-XX:+UseG1GC"}, 0.99, false);
+    expect_requests({"-XX:-UseCompressedOops", "-XX:+UseParallelGC"}, 0.99, false);
+    expect_requests(GetParam().version >= 25 ? Command{"-XX:+UseCompactObjectHeaders", "-XX:+UseSerialGC"}
+                                             : Command{"-XX:+UseSerialGC"},
+                    0.99, false);
+}
+
+TEST_P(VirtualThreads, AreRightUnderConcurrentCollectors) {
+    if (has("-XX:+UseShenandoahGC")) expect_requests({"-XX:+UseShenandoahGC"}, 0.99, false);
+    expect_requests({"-XX:+UseZGC"}, 0.9, true);
+    if (GetParam().version < 23) expect_requests({"-XX:+UseZGC", "-XX:+ZGenerational"}, 0.9, true);
+}
+
+// A subset of about 40 in each of 100 rounds gives each kind within a few percent.
+TEST_P(VirtualThreads, AParkedCrowdIsInTheWallProfile) {
+    for (const char *collector : {"-XX:+UseG1GC", "-XX:+UseZGC"}) {
+        SCOPED_TRACE(collector);
+        Recording recording =
+            profile(idle_java(GetParam(), {collector, "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
+                                           "Virtual", "crowd"}));
+        std::map<int64_t, double> threads;
+        const char *const methods[] = {"", "Virtual.inRoot", "Virtual.inExecutor", "Virtual.inScope"};
+        std::vector<Event> events = recording.of_type("profiler.WallClockSample");
+        for (const Event &event : events) {
+            if (event.number("tid")) continue;
+            int64_t context = event.number("contextId");
+            ASSERT_TRUE(context && event.stack->has(methods[context])) << event.stack->text;
+            ASSERT_EQ(event.stack->root(), "jdk.internal.vm.Continuation.enter");
+            ASSERT_EQ(event.text("state"), "STATE_SLEEPING");
+            ASSERT_EQ(event.thread().substr(0, 7), context == 3 ? "forked-" : "");
+            threads[context] += event.number("samples") * 20e6 / printed("recorded");
+        }
+        EXPECT_NEAR(threads[1], 50000, 10000);
+        EXPECT_NEAR(threads[2], 30000, 6000);
+        EXPECT_NEAR(threads[3], 20000, 4000);
+        EXPECT_LT(events.size(), 8000U);
+        succeed({build_path("bin/jfrconv"), "--wall", "--group-by", "pool", "out.jfr", "out.collapsed"});
+        EXPECT_THAT(read_file(dir / "out.collapsed"),
+                    HasSubstr("[virtual threads];jdk/internal/vm/Continuation.enter"));
+    }
+}
+
+TEST_P(VirtualThreads, TheirWaitsForMonitorsAreInTheLockProfile) {
+    Recording recording =
+        profile(java("lock=0", {"-Djdk.virtualThreadScheduler.parallelism=3", "Virtual", "monitors"}));
+    std::map<int64_t, int64_t> waited;
+    for (const Event &event : recording.of_type("jdk.JavaMonitorEnter")) {
+        if (!event.stack->has("Virtual.waitForMonitor") || event.text("monitorClass") != "java.lang.Object")
+            continue;
+        EXPECT_TRUE(is_whole(event)) << event.stack->text;
+        EXPECT_EQ(event.thread(), "waiter-" + event.text("contextId"));
+        waited[event.number("contextId")] += event.number("duration");
+    }
+    for (int number : {1, 2}) {
+        double truth = printed("waited" + std::to_string(number));
+        EXPECT_NEAR(waited[number], truth, truth * 0.1);
+    }
+}
+
+} // namespace
