@@ -6,7 +6,7 @@ contrail_room(agent
 
     hotspot/code_tables.c hotspot/heap.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/notes.c
     hotspot/rebind.c hotspot/stubs.c hotspot/thread_containers.c hotspot/virtual_threads.c hotspot/vm_structs.c
-    hotspot/vm_threads.c
+    hotspot/heap_sampler.c hotspot/vm_threads.c
     hotspot/code_blob_sigsafe.c hotspot/code_tables_sigsafe.c hotspot/heap_sigsafe.c hotspot/java_walk_sigsafe.c
     hotspot/notes_sigsafe.c hotspot/top_frame_x86_64_sigsafe.c hotspot/virtual_threads_sigsafe.c
     hotspot/vm_threads_sigsafe.c

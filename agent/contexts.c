@@ -1,6 +1,8 @@
 #include "agent/contexts.h"
 
+#include "agent/agent.h"
 #include "agent/hotspot/java_threads.h"
+#include "agent/hotspot/jvm.h"
 #include "agent/threads.h"
 #include "agent/virtual_tags.h"
 #include "base/id_map.h"
@@ -289,6 +291,10 @@ size_t contexts_memory(void) {
 struct tag_slot *current_tag_slot(void) {
     struct thread *thread = thread_self();
     if (!thread) return NULL;
+    if (UNLIKELY(!thread->has_tagged)) {
+        thread->has_tagged = true;
+        if (jvm_has_unknown_virtual_caller()) agent_meet_jvm();
+    }
     return UNLIKELY(is_in_continuation(thread->hints.java_thread)) ? java_threads_tags_in_continuation(thread)
                                                                    : &thread->tags;
 }

@@ -5,6 +5,7 @@
 // signal, or a ByteBuffer that has outlived its thread, touches no freed memory.
 #pragma once
 
+#include "agent/hotspot/heap_sampler.h"
 #include "agent/recorder/record.h"
 #include "agent/sources/samplers.h"
 #include "agent/stack_walk.h"
@@ -18,6 +19,7 @@ struct thread {
     char whole_name[VM_THREAD_NAME_SIZE]; // of one of the JVM's own threads
     uint8_t whole_name_tries;
     bool is_bound;         // `this_thread` points here
+    bool has_tagged;       // it has used its slot
     bool is_agents;        // one of Contrail's own
     int64_t waiting_since; // for a monitor
 
@@ -28,8 +30,7 @@ struct thread {
     struct cpu_sampler cpu;
     struct wall_sampler wall;
     struct perf_clock counter, window_edges[2];
-    int64_t
-        older_alloc_interval; // from which its next allocation sample was drawn, or 0 for the one in force
+    struct heap_sampler alloc;
 
     // Under the registry's mutex.
     bool has_ended; // it said so itself, but the kernel may still list it

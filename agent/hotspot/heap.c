@@ -70,7 +70,7 @@ jclass heap_class(JNIEnv *jni, const char *dotted_name) {
               : NULL;
     jstring name = for_name ? (*jni)->NewStringUTF(jni, dotted_name) : NULL;
     jclass found = name ? (*jni)->CallStaticObjectMethod(jni, class, for_name, name, JNI_FALSE, NULL) : NULL;
-    (*jni)->ExceptionClear(jni);
+    if ((*jni)->ExceptionCheck(jni)) (*jni)->ExceptionClear(jni);
     (*jni)->DeleteLocalRef(jni, name);
     (*jni)->DeleteLocalRef(jni, class);
     return found;

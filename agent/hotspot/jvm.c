@@ -198,17 +198,38 @@ bool jvm_run(bool (*task)(JNIEnv *jni)) {
     return succeeded;
 }
 
-int jvm_version(void) {
-    JavaVM *vm = jvm.vm ? jvm.vm : find_running_vm();
+// For a look at a JVM that may not be active.
+static JavaVM *open_structs(struct vm_structs *structs) {
+    JavaVM *vm = LOAD_ACQUIRE(jvm.vm) ? jvm.vm : find_running_vm();
     void *library = vm ? library_of(vm) : NULL;
+    return library && vm_structs_open(structs, library) ? vm : NULL;
+}
+
+int jvm_version(void) {
     struct vm_structs structs;
-    intptr_t place = library && vm_structs_open(&structs, library)
+    intptr_t place = open_structs(&structs)
                          ? vm_structs_offset(&structs, "Abstract_VM_Version::_vm_major_version")
                          : VM_ABSENT;
     if (place == VM_ABSENT) return 0;
     return vm_structs_offset(&structs, "CodeCache::_heap") != VM_ABSENT
                ? 8
                : *(const int *)place; // JDK 8 calls itself 25
+}
+
+bool jvm_has_unknown_virtual_caller(void) {
+    struct vm_structs structs;
+    JNIEnv *jni;
+    JavaVM *vm = LOAD_ACQUIRE(jvm.is_active) ? NULL : open_structs(&structs);
+    if (!vm || (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK) return false;
+    intptr_t current = vm_structs_offset(&structs, "JavaThread::_vthread"),
+             own = vm_structs_offset(&structs, "JavaThread::_threadObj"),
+             state = vm_structs_offset(&structs, "JavaThread::_thread_state");
+    uintptr_t thread =
+        MIN(MIN(current, own), state) != VM_ABSENT ? vm_thread_of_env(jni, &structs, &(pthread_key_t){0}) : 0;
+    if (!thread || *(const int32_t *)(thread + state) != JAVA_IN_NATIVE) return false;
+    const uintptr_t *current_object = *(const uintptr_t **)(thread + current),
+                    *own_object = *(const uintptr_t **)(thread + own);
+    return current_object && own_object && *current_object != *own_object;
 }
 
 void jvm_leave_alone(void) {

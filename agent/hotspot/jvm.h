@@ -32,6 +32,9 @@ const struct jvm_facts *jvm_facts(void);
 // Such as 17, or 0 with no HotSpot JVM. It touches nothing in the JVM.
 int jvm_version(void);
 
+// Whether the caller seems to be a virtual thread, and can call the JVM, which is not active yet.
+bool jvm_has_unknown_virtual_caller(void);
+
 // For the sources of events.
 struct jvm_access {
     JavaVM *vm;

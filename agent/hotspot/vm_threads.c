@@ -5,12 +5,12 @@
 #include <limits.h>
 
 // A thread's JNIEnv lies within the JVM's structure for it.
-static bool find_key(JNIEnv *jni, size_t structure_size) {
-    for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
-        vm_threads.key = key;
-        if ((uintptr_t)jni - (uintptr_t)pthread_getspecific(key) < structure_size) return true;
-    }
-    return false;
+uintptr_t vm_thread_of_env(JNIEnv *jni, const struct vm_structs *structs, pthread_key_t *key) {
+    size_t size = vm_structs_size(structs, "JavaThread");
+    for (*key = 0; *key < PTHREAD_KEYS_MAX; ++*key)
+        if ((uintptr_t)jni - (uintptr_t)pthread_getspecific(*key) < size)
+            return (uintptr_t)pthread_getspecific(*key);
+    return 0;
 }
 
 // HotSpot's id for an instance field is its offset, above two flag bits.
@@ -25,7 +25,7 @@ void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const str
     struct vm_field own_name, object, handle;
     if (!vm_structs_field(structs, "NamedThread::_name", &own_name) ||
         !vm_structs_field(structs, "JavaThread::_threadObj", &object) ||
-        !find_key(jni, vm_structs_size(structs, "JavaThread")))
+        !vm_thread_of_env(jni, structs, &vm_threads.key))
         return;
     vm_threads.layout = layout;
     vm_threads.object_is_in_handle = vm_structs_field(structs, "OopHandle::_obj", &handle);

@@ -12,7 +12,11 @@ enum { VM_THREAD_NAME_SIZE = 40 };
 // On a Java thread, once the heap is known. If the JVM lacks something, its threads keep the kernel's names.
 void vm_threads_prepare(JNIEnv *jni, const struct vm_structs *structs, const struct vm_layout *layout);
 
-// The JVM's structure for the calling thread, or 0. Signal-safe.
+// The JVM's structure for the calling thread, or 0, and the key under which it is kept. It needs no
+// preparing.
+uintptr_t vm_thread_of_env(JNIEnv *jni, const struct vm_structs *structs, pthread_key_t *key);
+
+// The same structure, or 0. Signal-safe.
 uintptr_t vm_thread_self(const ucontext_t *signal);
 
 // Completes `name`, which holds the kernel's name for the calling thread, if that is one of the JVM's. What

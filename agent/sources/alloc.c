@@ -11,29 +11,11 @@ static struct {
     int64_t interval; // the JVM's, which lasts between recordings
 } alloc = {.interval = JVM_DEFAULT_INTERVAL};
 
-// 1 - e^-x, without libm. Halving x until its series is short, and then undoing that, loses no digits.
-static double chance_of_a_hit(double x) {
-    if (x > 40) return 1;
-    int halvings = 0;
-    for (; x > 1. / 64; x /= 2) halvings++;
-    double chance = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
-    while (halvings--) chance *= 2 - chance;
-    return chance;
-}
-
-// The JVM draws the bytes between samples from an exponential distribution. An object stands for its size,
-// over its chance of being hit.
-static int64_t estimate_of(int64_t size, int64_t interval) {
-    return interval > 1 && size > 0
-               ? (int64_t)((double)size / chance_of_a_hit((double)size / (double)interval) + 0.5)
-               : size;
-}
-
 static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread UNUSED, jobject object,
                               jclass class, jlong size) {
     struct thread *thread = thread_self();
     if (!thread) return;
-    int64_t older_interval = EXCHANGE(thread->older_alloc_interval, 0);
+    int64_t estimate = heap_sampler_estimate(&thread->alloc, thread->hints.java_thread, size, alloc.interval);
     if (!LOAD_ACQUIRE(alloc.active) || LOAD_RELAXED(capture.is_outside_window)) return;
     if (!capture_has_allowance(CATEGORY_ALLOC)) {
         capture_count(NULL, 1, NO_REASON);
@@ -54,8 +36,7 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread 
         broken = capture_stack(record, thread, (struct walk_start){0});
         thread->local.sample_counter = record->time;
         struct object_part *part = (struct object_part *)record_payload(record);
-        *part = (struct object_part){
-            .size = size, .estimate = estimate_of(size, older_interval ? older_interval : alloc.interval)};
+        *part = (struct object_part){.size = size, .estimate = estimate};
         memcpy(part->class_name, class_name, name_size);
         capture_seal(record, sizeof *part + name_size);
         if (references.object) live_keep(record, &references);
@@ -69,8 +50,8 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread 
 
 // A thread draws the distance to its next sample when it starts, and at each sample.
 static void note_older_interval(struct thread *thread, void *argument UNUSED) {
-    if (!thread->older_alloc_interval && thread->hints.java_thread)
-        STORE_RELAXED(thread->older_alloc_interval, MAX(alloc.interval, 1));
+    if (!thread->alloc.older_interval && thread->hints.java_thread)
+        STORE_RELAXED(thread->alloc.older_interval, MAX(alloc.interval, 1));
 }
 
 static bool turn(jvmtiEventMode mode) {
@@ -80,6 +61,7 @@ static bool turn(jvmtiEventMode mode) {
 
 static bool connect_to_jvm(JNIEnv *jni UNUSED) {
     const jvmtiCapabilities capabilities = {.can_generate_sampled_object_alloc_events = 1};
+    heap_sampler_prepare(jvm_access()->structs, jvm_access()->layout->version);
     if (!alloc.jvmti)
         alloc.jvmti =
             jvm_new_environment(&capabilities, &(jvmtiEventCallbacks){.SampledObjectAlloc = on_sample});

@@ -41,10 +41,12 @@ TEST_P(Alloc, BytesAreUnbiasedAtEverySize) {
 // The leak is about 300 samples, with a standard deviation of 6%.
 TEST_P(Alloc, ALeakComesFirstAmongLiveObjects) {
     if (GetParam().version < 11) GTEST_SKIP() << "JDK 8 cannot sample allocations";
-    for (const char *collector : {"-XX:+UseG1GC", "-XX:+UseZGC"}) {
+    // JDK 11 passes over small objects between those that are too large for a TLAB, and Parallel has large
+    // TLABs.
+    for (const std::string &collector :
+         GetParam().version == 11 ? Command{"-XX:+UseParallelGC"} : Command{"-XX:+UseG1GC", "-XX:+UseZGC"}) {
         SCOPED_TRACE(collector);
-        Recording recording = profile(java("alloc=128k,live", {"-Xmx1g", "-XX:+UnlockExperimentalVMOptions",
-                                                               collector, "Allocations", "leaks"}));
+        Recording recording = profile(java("alloc=128k,live", {"-Xmx1g", collector, "Allocations", "leaks"}));
         double leaked = 0, others = 0;
         for (const Event &event : recording.of_type("profiler.LiveObject")) {
             bool is_leak = event.stack->has("Allocations.leak") && event.text("objectClass") == "[J";
