@@ -35,7 +35,8 @@ TEST_P(Alloc, BytesAreUnbiasedAtEverySize) {
     }
     for (const char *thread : {"small", "medium", "large", "mixed"})
         EXPECT_NEAR(bytes[thread], printed(thread), printed(thread) * 0.1) << thread;
-    EXPECT_NEAR(bytes["mixed small"] / bytes["mixed"], 0.5, 0.05);
+    // Before JDK 25, the JVM's sampler favours small objects that come between those too large for a TLAB.
+    EXPECT_NEAR(bytes["mixed small"] / bytes["mixed"], 0.5, GetParam().version < 25 ? 0.13 : 0.05);
 }
 
 // The leak is about 300 samples, with a standard deviation of 6%.

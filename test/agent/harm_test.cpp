@@ -66,4 +66,25 @@ TEST_P(HarmOnJdk, TheJvmStillGetsItsOwnFaults) {
     EXPECT_GT(recording.count_with("Endings.overflow"), 0U);
 }
 
+TEST_P(HarmOnJdk, EverySourceStartsAndStopsUnderLoad) {
+    Recording recording =
+        profile(idle_java(GetParam(), {"-Xcheck:jni", "Everything", "2",
+                                       "all,interval=100us,wall=200us,alloc=2k,lock=0,loglevel=error"}));
+    EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex(
+                                 GetParam().version == 8 ? "FATAL|ERROR" : "WARNING|FATAL|ERROR")));
+    size_t serving = 0;
+    for (const auto *events : {&recording.samples, &recording.others}) {
+        for (const Event &event : *events) {
+            if (!event.stack->has("Everything.serve;Virtual.work") ||
+                event.stack->text.find("[broken") != std::string::npos)
+                continue;
+            serving++;
+            ASSERT_EQ(event.labels,
+                      (Labels{{"request", event.thread().substr(event.thread().find('-') + 1)}}))
+                << event.type << " " << event.thread();
+        }
+    }
+    EXPECT_GT(serving, 20U);
+}
+
 } // namespace

@@ -30,6 +30,7 @@ TEST(Library, SignalHandlersCallOnlyWhatIsSafeThere) {
             if (testing::Value(entry.path().string(), testing::EndsWith("_sigsafe.c.o")))
                 objects.push_back(entry.path());
     ASSERT_GE(objects.size(), 10U);
+    objects.push_back(build_path("base/CMakeFiles/contrail_base.dir/wildcard.c.o"));
     const std::set<std::string> safe = {
         // POSIX calls these async-signal-safe, and the next are bare system calls.
         "clock_gettime", "close", "memcpy", "memset", "strncmp", "pthread_sigmask", "raise", "sigaction",

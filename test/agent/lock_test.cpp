@@ -32,9 +32,10 @@ ON_EVERY_JDK(Locks);
 TEST_P(Locks, TheTimeWaitedIsTrue) {
     expect_true_waits(profile(java("lock,loglevel=warn", {"-Xcheck:jni", "Contention", "10", "30000000"})),
                       0.1);
-    EXPECT_THAT(
-        outcome.out + outcome.err,
-        testing::Not(testing::ContainsRegex("WARNING in native|WARNING: JNI|\\[WARN\\]|[Rr]e-registering")));
+    // JDK 8 warns of calls of its own.
+    std::string complaints = GetParam().version == 8 ? "" : "WARNING in native|WARNING: JNI|";
+    EXPECT_THAT(outcome.out + outcome.err,
+                testing::Not(testing::ContainsRegex(complaints + "\\[WARN\\]|[Rr]e-registering")));
 }
 
 // About 250 of the 1,000 waits are kept, so the standard deviation is near 6%.

@@ -57,9 +57,17 @@ TEST(Options, ABadValueNamesTheOptionAndWhatItTakes) {
                              "threadlabel=group",
                              "file=",
                              "quiet=no",
-                             "event=cycles",
-                             "event=alloc",
-                             "features=vtable",
+                             "event=java.util.ArrayList.add",
+                             "event=nativemem",
+                             "features=vtable+agct",
+                             "wall=soon",
+                             "alloc=1.5m",
+                             "lock=-1",
+                             "filter=5-1",
+                             "filter=1;x",
+                             "ratelimit=cpu",
+                             "ratelimit=gc:5",
+                             "signal=27/11",
                              "minwidth=1..2"}) {
         std::string name = std::string(item).substr(0, strcspn(item, "="));
         EXPECT_THAT(Parsed(std::string("start,") + item).message,
@@ -73,11 +81,36 @@ TEST(Options, ConflictsAreRefused) {
     EXPECT_THAT(Parsed("start,loop=1m").message, HasSubstr("loop needs a file"));
     EXPECT_THAT(Parsed("start,file=a.svg").message, HasSubstr("Use .html"));
     EXPECT_THAT(Parsed("start,event=itimer,signal=26").message, HasSubstr("only use SIGPROF"));
+    EXPECT_THAT(Parsed("start,all,file=a.collapsed").message,
+                HasSubstr("Only JFR output supports multiple events"));
+    EXPECT_THAT(Parsed("start,ttsp,begin=malloc").message, HasSubstr("ttsp sets begin and end itself"));
+    EXPECT_THAT(Parsed("start,interval=10us").message, HasSubstr("Invalid interval=10us"));
     EXPECT_THAT(Parsed("start,maxsize=1k").message, HasSubstr("at least 256k"));
 }
 
+TEST(Options, SourcesMixAsInAsyncProfiler) {
+    auto sources = [](const std::string &command) {
+        Parsed parsed("start," + command);
+        return parsed.message +
+               (parsed.engine ? parsed.event + ("=" + std::to_string(parsed.interval)) : "") + " " +
+               std::to_string(parsed.wall_interval) + " " + std::to_string(parsed.alloc_interval) + " " +
+               std::to_string(parsed.lock_threshold) + (parsed.live ? " live" : "");
+    };
+    EXPECT_EQ(sources(""), "cpu=10000000 0 -1 -1");
+    EXPECT_EQ(sources("all"), "cpu=10000000 50000000 524287 10000 live");
+    EXPECT_EQ(sources("all,event=ctimer,lock=1ms"), "ctimer=10000000 50000000 524287 1000000 live");
+    EXPECT_EQ(sources("event=cpu,wall=10ms,alloc=256k,lock=0"), "cpu=10000000 10000000 262144 0");
+    EXPECT_EQ(sources("event=wall,interval=5ms"), " 5000000 -1 -1");
+    EXPECT_EQ(sources("wall=0"), " 50000000 -1 -1");
+    EXPECT_EQ(sources("event=alloc,interval=2m"), " 0 2097152 -1");
+    EXPECT_EQ(sources("event=lock,interval=2m"), " 0 -1 2000000");
+    EXPECT_EQ(sources("event=itimer,event=alloc,interval=1ms"), "itimer=1000000 0 524287 -1");
+    EXPECT_EQ(sources("live"), " 0 524287 -1 live");
+    EXPECT_EQ(sources("event=page-faults,interval=3"), "page-faults=3 0 -1 -1");
+}
+
 TEST(Options, WhatIsNotBuiltIsRefusedByName) {
-    for (const char *name : {"alloc", "lock", "wall", "nativemem", "jfrsync", "all", "collector"})
+    for (const char *name : {"tlab", "nativemem", "jfrsync", "collector"})
         EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message,
                     HasSubstr(std::string("the option ") + name + " yet"));
 }

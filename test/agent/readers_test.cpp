@@ -81,6 +81,46 @@ TEST_F(Readers, AgreeOnANativeRecordingThatWasKilled) {
         succeed({newest_jdk().tool("jfr"), "print", format, "out.jfr"});
 }
 
+TEST_F(Readers, AgreeOnEverySourceAtOnce) {
+    Recording recording = profile(
+        java(newest_jdk(), "all,interval=1ms,wall=5ms,alloc=16k,lock=0,label=a=b", {"Everything", "1"}));
+    std::map<std::string, size_t> counts;
+    size_t wall = 0, bytes = 0;
+    for (const Event &event : recording.others) {
+        counts[event.type]++;
+        wall += event.type == "profiler.WallClockSample" ? event.number("samples") : 0;
+        bytes += event.number("tlabSize");
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_equal_counts(dir / "out.jfr"));
+    REQUIRE_OUTSIDE(!outside_jar("jfr-converter").empty() && !outside_program("pyroscope-reader").empty(),
+                    "the other readers");
+
+    auto total = [&](const Command &converter, const Command &flags) {
+        succeed(converter + flags + Command{"-o", "collapsed", "out.jfr", "out.collapsed"});
+        size_t sum = 0;
+        for (const std::string &line : split(read_file(dir / "out.collapsed"), '\n'))
+            sum += std::stoul(line.substr(line.rfind(' ')));
+        return sum;
+    };
+    for (const Command &converter :
+         {Command{build_path("bin/jfrconv")},
+          Command{newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter")}}) {
+        SCOPED_TRACE(converter.back());
+        EXPECT_EQ(total(converter, {"--wall"}), wall);
+        EXPECT_EQ(total(converter, {"--alloc", "--total"}), bytes);
+        EXPECT_EQ(total(converter, {"--live"}), counts["profiler.LiveObject"]);
+        EXPECT_EQ(total(converter, {"--lock"}), counts["jdk.JavaMonitorEnter"] + counts["jdk.ThreadPark"]);
+    }
+    std::map<std::string, size_t> in_pyroscope;
+    for (const std::string &line : split(succeed({outside_program("pyroscope-reader"), "out.jfr"}).out, '\n'))
+        in_pyroscope[line.substr(0, line.find(' '))] += std::stoul(line.substr(line.find(' ')));
+    EXPECT_EQ(in_pyroscope["wall"], wall * 1000000);
+    EXPECT_EQ(in_pyroscope["alloc_in_new_tlab_bytes"], bytes);
+    EXPECT_EQ(in_pyroscope["contentions"], counts["jdk.JavaMonitorEnter"] + counts["jdk.ThreadPark"]);
+    for (const char *type : {"jdk.JavaMonitorEnter", "jdk.ThreadPark", "profiler.LiveObject"})
+        EXPECT_GT(counts[type], 0U) << type;
+}
+
 TEST_F(Readers, PyroscopeJoinsTheLabelsSnapshot) {
     REQUIRE_OUTSIDE(!outside_program("pyroscope-reader").empty(), "Pyroscope's parser");
     Recording recording =

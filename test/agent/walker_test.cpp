@@ -61,10 +61,9 @@ std::vector<std::string> java_frames(const Stack &stack) {
     return frames;
 }
 
-TEST_P(Walker, AgreesWithGetStackTrace) {
-    Recording recording = profile(java("interval=500us,loglevel=error", {"-Xbatch", "Probes"}));
+std::map<int64_t, std::vector<std::string>> stacks_by_probe(const std::string &printed) {
     std::map<int64_t, std::vector<std::string>> expected;
-    for (const std::string &line : split(outcome.out, '\n')) {
+    for (const std::string &line : split(printed, '\n')) {
         std::vector<std::string> frames = split(line, '\t');
         for (size_t i = 1; i < frames.size(); i++) {
             size_t space = frames[i].find(' ');
@@ -72,6 +71,12 @@ TEST_P(Walker, AgreesWithGetStackTrace) {
                                                       frames[i].substr(space));
         }
     }
+    return expected;
+}
+
+TEST_P(Walker, AgreesWithGetStackTrace) {
+    Recording recording = profile(java("interval=500us,loglevel=error", {"-Xbatch", "Probes"}));
+    auto expected = stacks_by_probe(outcome.out);
     ASSERT_EQ(recording.user_events.size(), 300U);
     std::set<std::string> kinds;
     size_t samples = 0;
@@ -86,6 +91,15 @@ TEST_P(Walker, AgreesWithGetStackTrace) {
     EXPECT_GT(samples, 300U);
     EXPECT_THAT(kinds,
                 IsSupersetOf({"Interpreted", "C1 compiled", "JIT compiled", "Inlined", "Native", "C++"}));
+}
+
+TEST_P(Walker, AgreesWithGetStackTraceOnFramesInTheHeap) {
+    if (GetParam().version < 21) GTEST_SKIP() << "virtual threads need JDK 21";
+    Recording recording = profile(java("interval=500us,loglevel=error", {"-Xbatch", "Virtual", "probes"}));
+    auto expected = stacks_by_probe(outcome.out);
+    ASSERT_EQ(recording.user_events.size(), 300U);
+    for (const Event &event : recording.user_events)
+        ASSERT_EQ(java_frames(*event.stack), expected.at(event.number("contextId"))) << event.stack->text;
 }
 
 TEST_P(Walker, CompilerStacksAreWholeAndTrue) {

@@ -228,7 +228,7 @@ TEST_F(Asprof, TurnsFlagsIntoTheOptionsOfAsyncProfiler) {
 TEST_F(Asprof, RefusesByNameWhatTheAgentLacks) {
     for (const Command &flags : std::vector<Command>{{"--nativelock", "1ms"},
                                                      {"--jfrsync", "default"},
-                                                     {"--ttsp"},
+                                                     {"--sched"},
                                                      {"--fdtransfer"},
                                                      {"--trace", "a.B.c"},
                                                      {"--proc", "5"}}) {
@@ -243,18 +243,20 @@ TEST_F(Asprof, ListsOnlyEventsThatWorkAndNamesTheEngine) {
     for (const std::string &line : split(asprof({"list", jvm.id()}).out, '\n')) {
         if (line.rfind("  ", 0) != 0) continue;
         std::string event = line.substr(2);
+        if (event.find_first_of(":/N") != std::string::npos) continue; // a form, and not a name
         SCOPED_TRACE(event);
         events++;
         ASSERT_THAT(asprof({"start", "-e", event, "-f", folder / "out.jfr", jvm.id()}), Succeeds());
-        wait_for_samples(jvm.id(), 3);
+        if (event.find("timer") != std::string::npos || event.rfind("cpu", 0) == 0)
+            wait_for_samples(jvm.id(), 3);
         std::string metrics = asprof({"metrics", jvm.id()}).out;
         bool has_perf_event =
-            run({"ls", "-l", "/proc/" + jvm.id() + "/fd"}).out.find("perf_event") != std::string::npos;
+            read_file("/proc/" + jvm.id() + "/maps").find("perf_event") != std::string::npos;
         EXPECT_THAT(metrics, HasSubstr("engine "));
         EXPECT_EQ(occurrences(metrics, "engine perf") > 0, has_perf_event) << metrics;
         EXPECT_THAT(asprof({"stop", "-f", folder / "out.jfr", jvm.id()}), Succeeds());
     }
-    EXPECT_GE(events, 3U);
+    EXPECT_GE(events, 5U);
 }
 
 TEST_F(Asprof, WritesAnyPathOrSaysWhyNotBeforeItBegins) {

@@ -22,10 +22,24 @@ public class PublishedApi {
         Work.expectThrow(IllegalArgumentException.class, "nativelock", () -> profiler.execute("start,nativelock"));
         Work.expectThrow(IOException.class, "/none/out.jfr", () -> profiler.execute("start,file=/none/out.jfr"));
 
+        chosenThreads(profiler);
         spans(profiler);
         startAndResume(profiler);
         dumps(profiler);
         Work.expect(profiler.execute("status,file=status.txt"), "OK");
+    }
+
+    /** A thread may be added before the first recording. */
+    static void chosenThreads(AsyncProfiler profiler) throws Exception {
+        Thread chosen = new Thread(() -> java.util.concurrent.locks.LockSupport.parkNanos(60_000_000_000L), "chosen");
+        chosen.setDaemon(true);
+        chosen.start();
+        profiler.addThread(chosen);
+        profiler.addThread(null);
+        profiler.removeThread(Thread.currentThread());
+        profiler.execute("start,event=wall,interval=1ms,filter");
+        Thread.sleep(100);
+        for (String line : profiler.execute("stop,collapsed,threads").split("\n")) Work.expectPart(line, "[chosen tid=");
     }
 
     static void spans(AsyncProfiler profiler) throws Exception {

@@ -57,6 +57,7 @@ public class PyroscopeService {
         receiver.start();
         String address = "http://127.0.0.1:" + receiver.getAddress().getPort();
         Config config = new Config.Builder().setServerAddress(address).setApplicationName("shop")
+                .setProfilingAlloc(format == Format.JFR ? "1k" : "").setProfilingLock(format == Format.JFR ? "10ms" : "")
                 .setFormat(format).setUploadInterval(Duration.ofSeconds(1)).build();
         Work.expect(config.serverAddress, address);
         PyroscopeAgent.Options.Builder options = new PyroscopeAgent.Options.Builder(config);

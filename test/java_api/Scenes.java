@@ -6,6 +6,7 @@ import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /** Short programs on contrail.jar. The first argument names the method to run. */
@@ -94,12 +95,26 @@ public class Scenes {
         Profiler.setSpan(1, 2, 3, SPAN_NAME);
     }
 
+    static void onUntaggedThread() { Work.spin(2_000_000); }
+
     static void onPlatformThread() { Work.burn(30); }
 
     public static void virtualThreads() throws Exception {
         ExecutorService virtual = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         ExecutorService platform = Context.propagating(Executors.newSingleThreadExecutor());
-        for (int i = 0; i < 50; i++) virtual.submit(LEFT.wrap(Scenes::onVirtualThread)).get();
+        // Enough for the slots of ended threads to pass to new ones.
+        for (int i = 0; i < 50; i++) {
+            Future<?> tagged = virtual.submit(LEFT.wrap(() -> {
+                Thread.yield();
+                onVirtualThread();
+            }));
+            virtual.submit(() -> Profiler.setContextId(7)).get();
+            virtual.submit(() -> {
+                Profiler.setSpan(0, 0, 0, 0);
+                onUntaggedThread();
+            }).get();
+            tagged.get();
+        }
         virtual.submit(RIGHT.wrap(() -> platform.submit(Scenes::onPlatformThread).get())).get();
         platform.shutdown();
         platform.awaitTermination(1, TimeUnit.MINUTES);

@@ -192,14 +192,15 @@ TEST_F(JavaApi, EveryChunkHasTheLabelsOfShortLivedContexts) {
     EXPECT_GT(afterwards, 0U);
 }
 
-TEST_F(JavaApi, AVirtualThreadNeverTagsItsCarrier) {
+TEST_F(JavaApi, AContextFollowsItsVirtualThread) {
     if (newest_jdk().version < 21) GTEST_SKIP() << "virtual threads need JDK 21";
     Outcome outcome = run_java(newest_jdk(), with_agent("=start,interval=1ms,file=out.jfr") +
                                                  Command{"Scenes", "virtualThreads"});
     ASSERT_THAT(outcome, Succeeds());
-    EXPECT_EQ(occurrences(outcome.out, "set on virtual threads"), 1U);
+
     Recording found = recording();
-    EXPECT_THAT(among(found, "Scenes.onVirtualThread", numbers_of), ElementsAre("0 0 0 0 "));
+    EXPECT_THAT(among(found, "Scenes.onVirtualThread", labels_of), ElementsAre(LEFT));
+    EXPECT_THAT(among(found, "Scenes.onUntaggedThread", numbers_of), ElementsAre("0 0 0 0 "));
     EXPECT_THAT(among(found, "Scenes.onPlatformThread", labels_of), ElementsAre(RIGHT));
 }
 
@@ -255,6 +256,7 @@ class Pyroscope : public testing::Test, public JavaPrograms {
         for (const std::string upload : {"0", "1"}) {
             Recording found = read_recording(folder / (upload + ".jfr"));
             EXPECT_THAT(among(found, "PyroscopeService.inRequest", tags), ElementsAre("1 11 -12 13 1"));
+            EXPECT_EQ(found.setting("lock"), "10000000");
             EXPECT_THAT(split(read_file(folder / (upload + ".labels")), '\n'),
                         testing::IsSupersetOf({"string 1 GET /cart", "context 1 endpoint=/cart"}));
         }

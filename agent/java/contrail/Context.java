@@ -20,7 +20,7 @@ import java.util.concurrent.ExecutorService;
  * <p>Any number of threads may share a context, and it needs no disposal. The first {@link #enter} copies the labels
  * to the agent. Later ones allocate nothing and make no native call.
  *
- * <p>On a virtual thread, {@link #current} and {@link #wrap} work, but samples carry no context.
+ * <p>A virtual thread's context is its own, and follows it between carriers.
  */
 public final class Context {
     private static final Context EMPTY = new Context(Labels.NONE);

@@ -13,7 +13,7 @@ import java.util.Objects;
  * }</pre>
  *
  * <p>Only {@link #load}, {@link #execute} and {@link #executeToBytes} load the agent. Without it, the other methods
- * record nothing. Any thread may call any method. On a virtual thread, ids and spans tag nothing.
+ * record nothing. Any thread may call any method.
  */
 public final class Profiler {
     private static final long FIRST_CREATED_ID = 1L << 40;
