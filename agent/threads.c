@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+enum { RECORDS_AT_ONCE = 32 };
+
 static struct {
     pthread_mutex_t mutex;
     struct id_map by_tid;
@@ -42,14 +44,20 @@ static void remove_ended(bool only_announced) {
     registry.sweep_at = registry.by_tid.count * 2 + 16;
 }
 
-static struct thread *add_record(pid_t tid, bool is_self) {
-    if (!registry.free) {
-        struct thread *fresh = calloc(1, sizeof *fresh);
-        if (!fresh) return NULL;
-        fresh->older = newest_thread_record;
-        STORE_RELEASE(newest_thread_record, fresh);
-        registry.free = fresh;
+// Side by side, so that a pass over thousands of them does not wait for memory at each.
+static bool make_records(void) {
+    struct thread *fresh = calloc(RECORDS_AT_ONCE, sizeof *fresh);
+    for (int i = 0; fresh && i < RECORDS_AT_ONCE; i++) {
+        fresh[i].older = newest_thread_record;
+        fresh[i].next_free = registry.free;
+        registry.free = &fresh[i];
+        STORE_RELEASE(newest_thread_record, &fresh[i]);
     }
+    return fresh;
+}
+
+static struct thread *add_record(pid_t tid, bool is_self) {
+    if (!registry.free && !make_records()) return NULL;
     struct thread *thread = registry.free;
     if (!id_map_put(&registry.by_tid, tid, (uintptr_t)thread)) return NULL;
     registry.free = thread->next_free;
@@ -135,10 +143,10 @@ void threads_unwatch(void) {
 
 void threads_for_each(thread_visitor *visit, void *argument) {
     if (registry.is_abandoned) return;
-    for (struct thread *thread = LOAD_ACQUIRE(newest_thread_record); thread; thread = thread->older) {
-        if (!LOAD_RELAXED(thread->tid)) continue;
+    for (struct thread *thread = LOAD_ACQUIRE(newest_thread_record); thread;) {
         pthread_mutex_lock(&registry.mutex);
-        if (thread->tid && !thread->has_ended) visit(thread, argument);
+        for (int i = 0; thread && i < RECORDS_AT_ONCE; i++, thread = thread->older)
+            if (thread->tid && !thread->has_ended) visit(thread, argument);
         pthread_mutex_unlock(&registry.mutex);
     }
 }

@@ -89,7 +89,7 @@ bool threads_are_watched(void);
 void threads_scan(bool thorough);
 
 // Visitors run under the registry's mutex, which a thread that the JVM starts during a pause needs. So they
-// must not call the JVM. The mutex is let go between threads.
+// must not call the JVM. The mutex is let go every few threads.
 typedef void thread_visitor(struct thread *thread, void *argument);
 
 void threads_for_each(thread_visitor *visit, void *argument);

@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 javac --release 8 -Xlint:all,-options -Werror -d "$work" bench/threads/ThreadCost.java
 headers=$(default_jdk)/include
 cc -O2 -shared -fPIC "-I$headers" "-I$headers/linux" -o "$work/empty.so" bench/threads/empty_agent.c
-ours=$PWD/build/lib/libcontrail.so=start,quiet,file=$work/out.jfr
+ours=$PWD/build/lib/libcontrail.so=start,quiet,loglevel=error,file=$work/out.jfr
 peer=$(peer_library "$work")=start,quiet,file=$work/out.jfr
 
 # compare TITLE JDK SCENE AGENT OTHER_AGENT AWK_CONDITION: the condition is on `ratio`, of the first to the second.

@@ -20,13 +20,16 @@ struct cpu_sampler {
 struct wall_sampler {
     bool is_chosen; // by AsyncProfiler.addThread
     int64_t since;
-    int64_t cpu_time; // at the last look
+    int64_t cpu_time;                          // at the last look
+    uint8_t rounds_to_look, rounds_after_look; // what is left of its stretch
+    uint32_t unlooked;                         // samples that the coming look stands for
 
-    // While it waits: the record, whose samples are those not published yet.
+    // While it waits: its record, and the samples that are not published yet.
     struct record *wait;
     struct context *context;
     enum reason broken;
-    uint32_t name_changes;
+    uint32_t samples, name_changes, idle_rounds;
+    int64_t publish_at;
     bool is_filtered_out;
 
     // Samples that wait for a stack. The signal handler takes both kinds; one that did not have a core may

@@ -17,13 +17,14 @@ enum {
 static struct {
     pthread_t thread;
     struct wakeup wakeup;
+    uint32_t threads; // in the last round
     bool told_of_hidden;
 } sampler;
 
 // One round of looks.
 struct round {
     int64_t now;
-    uint32_t intervals;
+    uint32_t intervals, threads;
     int memory_file; // opened on first use, in a process with no fault guard
 };
 
@@ -33,12 +34,14 @@ static struct wall_part *part_of(const struct record *record) {
 
 static void publish_wait(struct wall_sampler *wall) {
     struct record *record = wall->wait;
-    uint32_t samples = record ? part_of(record)->samples : 0;
+    uint32_t samples = wall->samples;
     if (!samples) return;
+    part_of(record)->samples = samples;
     bool is_in = capture_has_allowance(CATEGORY_WALL) && capture_submit(record);
     capture_count(is_in ? record : NULL, samples, wall->broken);
     record->time += samples / part_of(record)->at_once * wall_source.options->wall_interval;
-    part_of(record)->samples = 0;
+    wall->publish_at = record->time + LONGEST_BATCH_NS;
+    wall->samples = 0;
 }
 
 static void end_wait(struct wall_sampler *wall) {
@@ -47,6 +50,7 @@ static void end_wait(struct wall_sampler *wall) {
     free(wall->wait);
     wall->wait = NULL;
     wall->context = NULL;
+    wall->idle_rounds = 0;
     wall->is_filtered_out = false;
 }
 
@@ -109,7 +113,10 @@ static bool begin_wait(struct thread *thread, struct round *round, struct cpu_fr
             (struct walk_start){.frame = frame, .is_from_outside = true, .memory_file = round->memory_file});
         *part_of(record) = (struct wall_part){0, 1, is_sleeping};
         capture_seal(record, sizeof(struct wall_part));
+
         if (stands_still(thread) && (wall->wait = malloc(record->size))) {
+
+            wall->publish_at = record->time + LONGEST_BATCH_NS;
             memcpy(wall->wait, record, record->size);
             wall->context = contexts_hold(record->context_id);
             thread->local.sample_counter = record->time;
@@ -157,7 +164,7 @@ static void look_anew(struct thread *thread, struct round *round, uint32_t sampl
     } else if (wall->wait) {
         // Samples from before this look go at its time, and only later ones are a batch.
         struct wall_part *part = part_of(wall->wait);
-        part->samples = part->at_once = EXCHANGE(wall->owed_off_core, 0) + samples;
+        wall->samples = part->at_once = EXCHANGE(wall->owed_off_core, 0) + samples;
         if (part->at_once > 1) publish_wait(wall);
         part->at_once = 1;
     }
@@ -171,35 +178,75 @@ static bool is_listed(const struct thread *thread) {
     return !options->filter || thread->wall.is_chosen;
 }
 
-static void look_at(struct thread *thread, void *argument) {
-    struct round *round = argument;
+static uint64_t random_below(uint64_t limit) {
+    static uint64_t draws;
+    return hash_word(0, hash_word(0, FETCH_ADD(draws, 1))) % limit;
+}
+
+static void look(struct thread *thread, struct round *round, uint32_t samples) {
     struct wall_sampler *wall = &thread->wall;
-    if (LOAD_RELAXED(thread->is_agents) || !wall->since) return;
-    if (!is_listed(thread) || LOAD_RELAXED(capture.is_outside_window)) {
-        end_wait(wall);
-        return;
-    }
     int64_t cpu_time = clock_ns(thread_cpu_clock(thread->tid));
-    int64_t lifetime = MAX(round->now - wall->since, 0) / wall_source.options->wall_interval + 1;
-    uint32_t samples = (uint32_t)MIN(round->intervals, lifetime);
     // A pause of the collector's hides a virtual thread only for its own length.
     bool is_as_before = cpu_time == wall->cpu_time && thread->name_changes == wall->name_changes &&
                         wall->broken != BROKEN_VIRTUAL_THREAD;
-    if (is_as_before && wall->wait) {
-        part_of(wall->wait)->samples += samples;
-        if (round->now + wall_source.options->wall_interval - wall->wait->time >= LONGEST_BATCH_NS)
-            publish_wait(wall);
-    } else if (!is_as_before || !wall->is_filtered_out) {
-        end_wait(wall);
-        wall->cpu_time = cpu_time;
-        wall->name_changes = thread->name_changes;
-        if (cpu_time >= 0) look_anew(thread, round, samples);
+    if (is_as_before && (wall->wait || wall->is_filtered_out)) {
+        wall->idle_rounds += samples;
+        if (wall->wait) wall->samples += samples;
+        return;
     }
+    end_wait(wall);
+    wall->cpu_time = cpu_time;
+    wall->name_changes = thread->name_changes;
+    if (cpu_time >= 0) look_anew(thread, round, samples);
+    if (cpu_time >= 0 && !wall->wait && wall->rounds_after_look)
+        owe(thread, &wall->owed_off_core, wall->rounds_after_look);
+}
+
+// Among very many threads, reading clocks is most of the cost. So one that has long been idle gets a single
+// look in a stretch of rounds. That look is at a random place, and stands for the whole stretch, which keeps
+// the result unbiased.
+static void begin_stretch(struct wall_sampler *wall) {
+    enum {
+        THREADS_FOR_EACH_ROUND = 256,
+        IDLE_ROUNDS_FOR_EACH = 16,
+        MOST_ROUNDS = 8,
+        LONGEST_NS = 400 * NS_PER_MS
+    };
+    int64_t rounds =
+        MIN(1 + sampler.threads / THREADS_FOR_EACH_ROUND, wall->idle_rounds / IDLE_ROUNDS_FOR_EACH);
+    if (rounds > 1) rounds = MIN(rounds, MIN(LONGEST_NS / wall_source.options->wall_interval, MOST_ROUNDS));
+    wall->rounds_to_look = 1 + (rounds > 1 ? random_below(rounds) : 0);
+    wall->rounds_after_look = MAX(rounds, 1) - wall->rounds_to_look;
+}
+
+static void visit(struct thread *thread, void *argument) {
+    struct round *round = argument;
+    struct wall_sampler *wall = &thread->wall;
+    int64_t interval = wall_source.options->wall_interval;
+    if (LOAD_RELAXED(thread->is_agents) || !wall->since) return;
+    if (!is_listed(thread) || LOAD_RELAXED(capture.is_outside_window)) {
+        if (wall->wait) end_wait(wall);
+        return;
+    }
+    round->threads++;
+    uint32_t samples = round->intervals;
+    if (samples > 1) samples = (uint32_t)MIN(samples, MAX(round->now - wall->since, 0) / interval + 1);
+
+    if (!wall->rounds_to_look && !wall->rounds_after_look) begin_stretch(wall);
+    if (wall->rounds_to_look) {
+        wall->unlooked += samples;
+        if (!--wall->rounds_to_look) look(thread, round, EXCHANGE(wall->unlooked, 0));
+    } else {
+        wall->rounds_after_look--;
+        if (wall->wait) wall->samples += samples;
+        wall->idle_rounds += samples;
+    }
+    if (wall->wait && round->now + interval >= wall->publish_at) publish_wait(wall);
 }
 
 static void choose_next_moment(struct wall_schedule *schedule) {
-    uint64_t random = hash_word(0, hash_word(0, (uint64_t)monotonic_ns()));
-    schedule->due = schedule->counted_up_to + (int64_t)(random % (uint64_t)schedule->interval);
+
+    schedule->due = schedule->counted_up_to + (int64_t)random_below(schedule->interval);
 }
 
 struct wall_schedule wall_schedule_begin(int64_t interval) {
@@ -224,7 +271,9 @@ static void *run(void *argument UNUSED) {
     while (LOAD_ACQUIRE(wall_source.active)) {
         struct round round = {.intervals = wall_schedule_wait(&schedule, &sampler.wakeup)};
         round.now = monotonic_ns();
-        if (round.intervals) threads_for_each(look_at, &round);
+        if (!round.intervals) continue;
+        threads_for_each(visit, &round);
+        sampler.threads = round.threads;
         if (round.memory_file > 0) close(round.memory_file);
     }
     return NULL;
@@ -237,16 +286,18 @@ static void on_thread(struct thread *thread, enum thread_event event) {
         return;
     }
     if (wall->has_timer) cpu_timer_delete(wall->timer);
+    if (wall->wait) wall->samples += wall->unlooked;
     end_wait(wall);
     give_up_on_owed(thread, event == THREAD_UNWATCHED ? UNSAMPLED_RECORDING_END : UNSAMPLED_THREAD_END);
     *wall = (struct wall_sampler){.is_chosen = wall->is_chosen};
 }
 
 static void hand_over_wait(struct thread *thread, void *occasion) {
-    if (*(const enum occasion *)occasion == BEFORE_WIPE)
-        end_wait(&thread->wall);
-    else
-        publish_wait(&thread->wall);
+    struct wall_sampler *wall = &thread->wall;
+    publish_wait(wall);
+    if (*(const enum occasion *)occasion != BEFORE_WIPE || !wall->wait) return;
+    end_wait(wall);
+    wall->rounds_to_look = wall->rounds_after_look = 0;
 }
 
 static void hand_over(enum occasion occasion) {

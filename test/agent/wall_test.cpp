@@ -69,6 +69,14 @@ TEST_P(WallOnJdk, IsTrueOnBusyCoresAndAcrossFiles) {
               0);
 }
 
+TEST_F(Wall, AShortWaitAfterALongOneIsSeenAtOnce) {
+    Recording recording = profile(java(newest_jdk(), "wall=2ms", {"-Xint", "Waits", "twins"}));
+    EXPECT_NEAR(samples_in(recording.of_type(WALL),
+                           [](const Event &event) { return event.stack->has("Waits.shortWait"); }) *
+                    2e6,
+                printed("short"), printed("short") * 0.2);
+}
+
 TEST_F(Wall, CutsNoSystemCallShort) {
     Recording recording = profile(host({"start,wall=1ms,file=out.jfr", "@wait_in_system_calls", "stop"}));
     std::vector<Event> events = recording.of_type(WALL);

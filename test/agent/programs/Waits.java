@@ -66,6 +66,32 @@ public class Waits {
         return thread;
     }
 
+    static void longWait() {
+        LockSupport.park();
+    }
+
+    static void shortWait() {
+        LockSupport.park();
+    }
+
+    /** Two waits that differ in nothing but their caller. */
+    static void twins() {
+        Thread waiter = daemon("twins", () -> {
+            while (true) {
+                longWait();
+                long start = System.nanoTime();
+                shortWait();
+                TOTALS[0] += System.nanoTime() - start;
+            }
+        });
+        for (int i = 0; i < 40; i++) {
+            sleep(i % 2 == 0 ? 80 : 10);
+            LockSupport.unpark(waiter);
+        }
+        sleep(10);
+        System.out.println("short " + TOTALS[0]);
+    }
+
     static void renamedWhileRunning() {
         LockSupport.parkNanos(200_000_000);
         Thread.currentThread().setName("shop-renamed");
