@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-static bool grow(struct id_map *map) {
-    struct id_map larger = {.capacity = map->capacity ? map->capacity * 2 : 16, .count = map->count};
+static bool grow_to(struct id_map *map, size_t capacity) {
+    struct id_map larger = {.capacity = capacity, .count = map->count};
     larger.entries = calloc(larger.capacity, sizeof *larger.entries);
     if (!larger.entries) return false;
     for (size_t i = 0; i < map->capacity; i++)
@@ -13,8 +13,14 @@ static bool grow(struct id_map *map) {
     return true;
 }
 
+bool id_map_reserve(struct id_map *map, size_t more) {
+    size_t capacity = map->capacity ? map->capacity : 16;
+    while (map->count + more > capacity / 4 * 3) capacity *= 2;
+    return capacity == map->capacity || grow_to(map, capacity);
+}
+
 bool id_map_put(struct id_map *map, uint64_t key, uint64_t value) {
-    if (map->count >= map->capacity / 4 * 3 && !grow(map)) return false;
+    if (map->count >= map->capacity / 4 * 3 && !id_map_reserve(map, 1)) return false;
     struct id_map_entry *entry = id_map_probe(map, key);
     map->count += !entry->value;
     *entry = (struct id_map_entry){key, value};

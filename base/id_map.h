@@ -28,6 +28,14 @@ static inline uint64_t id_map_get(const struct id_map *map, uint64_t key) {
     return map->count ? id_map_probe(map, key)->value : 0;
 }
 
+// Starts to fetch a key's entry, for a use that is a while off.
+static inline void id_map_prefetch(const struct id_map *map, uint64_t key) {
+    if (map->capacity) __builtin_prefetch(&map->entries[hash_word(0, key) & (map->capacity - 1)]);
+}
+
+// Makes room for more entries in one step. False when memory runs out.
+bool id_map_reserve(struct id_map *map, size_t more);
+
 // Adds or replaces. False when memory runs out.
 bool id_map_put(struct id_map *map, uint64_t key, uint64_t value);
 

@@ -35,7 +35,8 @@ median() { cut -d' ' -f"$2" "$1" | sort -n | sed -n "$((ROUNDS / 2 + 1))p"; }
 echo "$(($(stat -c %s "$recording") / 1000000)) MB, median of $ROUNDS alternating runs"
 printf '%-32s %18s %18s %8s %8s\n' conversion jfrconv peer faster memory
 status=0
-for conversion in '--cpu -o collapsed' '--wall --threads -o collapsed' '--alloc --total -o collapsed' '--cpu -o pprof'; do
+for conversion in '--cpu -o collapsed' '--wall --threads -o collapsed' '--alloc --total -o collapsed' '--cpu -o pprof' \
+    '--cpu -o html'; do
     read -ra flags <<<"$conversion"
     rm -f "$scratch"/{ours,peer}
     for ((round = 0; round < ROUNDS; round++)); do

@@ -67,6 +67,12 @@ struct verdict {
     bool callers_hidden : 1, tier_pending : 1, seen_java : 1, seen_vm : 1;
 };
 
+// Most frames of a stack change nothing, and this says so cheaply.
+static inline bool verdict_needs(struct verdict verdict, struct role frame) {
+    return frame.doing || frame.pool || frame.hides_callers || !verdict.seen_java || !verdict.running ||
+           verdict.tier_pending || frame.is_vm;
+}
+
 // Takes the next frame towards the root.
 void verdict_add(struct verdict *verdict, struct role frame);
 

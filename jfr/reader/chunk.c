@@ -69,6 +69,8 @@ static NOINLINE struct head read_any_head(const struct jfr_chunk *chunk, size_t 
 // Nearly every record has a size of one byte, and a type of one or two.
 static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
     const uint8_t *bytes = chunk->bytes + at;
+    __builtin_prefetch(
+        (const void *)((uintptr_t)bytes + 2048)); // the CPU does not look past a page by itself
     if (UNLIKELY(chunk->size - at < 0x80 || bytes[0] >= 0x80 || bytes[0] < 3))
         return read_any_head(chunk, at);
     const uint8_t *end = bytes + bytes[0];
@@ -93,12 +95,16 @@ static size_t read_checkpoint(struct jfr_chunk *chunk, struct jfr_cursor cursor,
         uint64_t left = jfr_varint(&cursor);
         if (!type) jfr_fail(&cursor);
         if (!left && keep) chunk->has_empty_pool = true;
+        struct id_map *constants = type && keep ? &chunk->contents[type->index].constants : NULL;
+        // A damaged count must not ask for more memory than the bytes could need.
+        if (constants && left && left < jfr_left(&cursor) / 64 && !id_map_reserve(constants, left)) return 0;
         for (; left && type; left--) {
             uint64_t key = jfr_varint(&cursor);
+            if (constants) id_map_prefetch(constants, key);
             size_t offset = cursor.at - chunk->bytes;
             jfr_skip(&cursor, type);
             if (cursor.failed) break;
-            if (keep && !id_map_put(&chunk->contents[type->index].constants, key, offset)) return 0;
+            if (constants && !id_map_put(constants, key, offset)) return 0;
             sound = cursor.at;
         }
     }

@@ -54,13 +54,29 @@ static uint64_t read_item(struct jfr_cursor *cursor, const struct jfr_type *type
     return 0;
 }
 
+static uint64_t count_ends(uint64_t ends) {
+    return (ends >> 7) * 0x0101010101010101 >> 56;
+}
+
 // Counts the bytes that end a number, eight at a time. Most of a recording's constants are frames.
 static void skip_varints(struct jfr_cursor *cursor, uint64_t count) {
     const uint8_t *at = cursor->at;
     while (count >= 8 && cursor->end - at > 8) {
-        uint64_t ends = ~jfr_word(at) & JFR_HIGH_BITS;
-        count -= ends ? (ends >> 7) * 0x0101010101010101 >> 56 : 1;
-        at += ends ? 8 - __builtin_clzll(ends) / 8 : 9;
+        // While each half of a word has an end, no number has a ninth byte, and no step need wait for the
+        // last.
+        uint64_t ends = ~jfr_word(at) & JFR_HIGH_BITS, last_ends = 0;
+        for (; count >= 8 && cursor->end - at > 16 && (uint32_t)ends && ends >> 32;
+             ends = ~jfr_word(at) & JFR_HIGH_BITS) {
+            __builtin_prefetch((const void *)((uintptr_t)at + 1024));
+            count -= count_ends(last_ends = ends);
+            at += 8;
+        }
+        if (last_ends) {
+            at -= __builtin_clzll(last_ends) / 8;
+        } else {
+            count -= ends ? count_ends(ends) : 1;
+            at += ends ? 8 - __builtin_clzll(ends) / 8 : 9;
+        }
     }
     cursor->at = at;
     while (count-- && !cursor->failed) jfr_varint(cursor);

@@ -1,5 +1,23 @@
 #include "jfr/reader/repeats.h"
 
+#include <stdlib.h>
+
+enum { FEWEST_PLACES = 1 << 12, MOST_PLACES = 1 << 18, EVENTS_FOR_EACH_PLACE = 16, CACHE_LINE = 64 };
+
+struct jfr_repeats *jfr_repeats_create(uint64_t event_count, jfr_repeat_visitor *visit, void *data) {
+    size_t count = FEWEST_PLACES;
+    while (count < MIN(event_count / EVENTS_FOR_EACH_PLACE, MOST_PLACES)) count *= 2;
+    struct jfr_repeats *repeats =
+        calloc(1, sizeof *repeats + CACHE_LINE + count * (sizeof *repeats->places + sizeof *repeats->used));
+    if (!repeats) return NULL;
+    repeats->visit = visit;
+    repeats->data = data;
+    repeats->place_mask = count - 1;
+    repeats->places = (struct jfr_repeat *)ALIGN_UP((uintptr_t)(repeats + 1), CACHE_LINE);
+    repeats->used = (uint32_t *)(repeats->places + count);
+    return repeats;
+}
+
 bool jfr_can_repeat(const struct jfr_type *type) {
     return type->only_varints && jfr_field_named(type, "startTime") == 0;
 }
@@ -23,6 +41,11 @@ void jfr_repeats_vacate(struct jfr_repeats *repeats, struct jfr_repeat *place) {
 }
 
 void jfr_repeats_flush(struct jfr_repeats *repeats) {
+    for (size_t i = 0; i < JFR_REPEAT_QUEUE; i++) {
+        size_t turn = (repeats->added + i) % JFR_REPEAT_QUEUE;
+        if (repeats->queue[turn].type) jfr_repeats_count(repeats, turn);
+        repeats->queue[turn].type = NULL;
+    }
     for (size_t i = 0; i < repeats->used_count; i++) visit_place(repeats, &repeats->places[repeats->used[i]]);
     repeats->used_count = 0;
 }

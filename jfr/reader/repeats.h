@@ -2,11 +2,12 @@
 // times.
 //
 // It is a cache with one place for each hash: an event that finds its place taken pushes the other one out.
+// Each event waits in a short queue while its place is fetched from memory.
 #pragma once
 
 #include "jfr/reader/chunk.h"
 
-enum { JFR_REPEAT_WORDS = 4, JFR_REPEAT_PLACES = 1 << 13 };
+enum { JFR_REPEAT_WORDS = 4, JFR_REPEAT_QUEUE = 16 };
 
 // With `summed` 0, events are equal if all their fields after the time are. Otherwise only the fields up to
 // `last_key` count, and the field `summed`, which comes later, is added up, each time with at least `least`.
@@ -25,20 +26,39 @@ struct jfr_repeat {
 // `fields` holds the event, with 0 in each field that does not count. They are no longer in the chunk.
 typedef void jfr_repeat_visitor(void *data, const struct jfr_repeat *repeat, struct jfr_cursor fields);
 
-// Zero it, and set the first two members.
 struct jfr_repeats {
     jfr_repeat_visitor *visit;
     void *data;
-    size_t used_count;
-    uint16_t used[JFR_REPEAT_PLACES];
-    struct jfr_repeat places[JFR_REPEAT_PLACES];
+    struct jfr_repeat queue[JFR_REPEAT_QUEUE];
+    uint32_t destinations[JFR_REPEAT_QUEUE];
+    uint32_t added, place_mask, used_count;
+    uint32_t *used;
+    struct jfr_repeat *places;
 };
+
+// For so many events. NULL when memory runs out. Pass it to free.
+struct jfr_repeats *jfr_repeats_create(uint64_t event_count, jfr_repeat_visitor *visit, void *data);
 
 // Whether events of the type can be counted here.
 bool jfr_can_repeat(const struct jfr_type *type);
 
-// The slow half of jfr_repeats_add: visits what the place holds.
+// The slow half of jfr_repeats_count: visits what the place holds.
 void jfr_repeats_vacate(struct jfr_repeats *repeats, struct jfr_repeat *place);
+
+// Moves an event of the queue to its place.
+static inline void jfr_repeats_count(struct jfr_repeats *repeats, size_t turn) {
+    const struct jfr_repeat *event = &repeats->queue[turn];
+    struct jfr_repeat *place = &repeats->places[repeats->destinations[turn]];
+    uint64_t differences = place->type != event->type || place->size != event->size;
+    for (size_t i = 0; i < JFR_REPEAT_WORDS; i++) differences |= place->words[i] ^ event->words[i];
+    if (LIKELY(!differences)) {
+        place->count++;
+        place->sum += event->sum;
+    } else {
+        jfr_repeats_vacate(repeats, place);
+        *place = *event;
+    }
+}
 
 // The chunk is known to go on for nine bytes.
 static inline const uint8_t *jfr_after_varint(const uint8_t *at) {
@@ -50,7 +70,7 @@ static inline const uint8_t *jfr_after_varint(const uint8_t *at) {
 static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr_chunk *chunk,
                                    const struct jfr_type *type, struct jfr_likeness likeness,
                                    struct jfr_cursor fields) {
-    uint64_t words[JFR_REPEAT_WORDS] = {0}, amount = 0;
+    uint64_t amount = 0;
     const uint8_t *chunk_end = chunk->bytes + chunk->size;
     if (chunk_end - fields.at < 9 * (JFR_NO_FIELD + 1)) return false;
     const uint8_t *key = jfr_after_varint(fields.at), *key_end = fields.end;
@@ -64,23 +84,21 @@ static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr
         if (rest.at > fields.end || amount >> 63) return false;
     }
     size_t size = key_end - key, last = size / 8;
-    if (size >= sizeof words) return false;
+    if (last >= JFR_REPEAT_WORDS) return false;
 
+    size_t turn = repeats->added++ % JFR_REPEAT_QUEUE;
+    struct jfr_repeat *event = &repeats->queue[turn];
+    if (event->type) jfr_repeats_count(repeats, turn);
+    *event = (struct jfr_repeat){.type = type,
+                                 .count = 1,
+                                 .sum = MAX(amount, likeness.least),
+                                 .size = size,
+                                 .zeros = likeness.summed ? type->field_count - 1 - likeness.last_key : 0};
     uint64_t hash = type->id;
-    for (size_t i = 0; i < last; i++) hash = hash_word(hash, words[i] = jfr_word(key + 8 * i));
-    words[last] = jfr_word(key + 8 * last) & ((UINT64_C(1) << size % 8 * 8) - 1);
-    struct jfr_repeat *place = &repeats->places[hash_word(hash, words[last]) % JFR_REPEAT_PLACES];
-    uint64_t differences = place->type != type || place->size != size;
-    for (size_t i = 0; i <= last; i++) differences |= place->words[i] ^ words[i];
-    if (UNLIKELY(differences)) {
-        jfr_repeats_vacate(repeats, place);
-        memcpy(place->words, words, sizeof words);
-        place->type = type;
-        place->size = size;
-        place->zeros = likeness.summed ? type->field_count - 1 - likeness.last_key : 0;
-    }
-    place->count++;
-    place->sum += MAX(amount, likeness.least);
+    for (size_t i = 0; i < last; i++) hash = hash_word(hash, event->words[i] = jfr_word(key + 8 * i));
+    hash =
+        hash_word(hash, event->words[last] = jfr_word(key + 8 * last) & ((UINT64_C(1) << size % 8 * 8) - 1));
+    __builtin_prefetch(&repeats->places[repeats->destinations[turn] = hash & repeats->place_mask], 1);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "profile/classify.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { VALUE_TYPE_TYPE = 1, VALUE_TYPE_UNIT = 2 };
 
@@ -44,8 +45,8 @@ static uint32_t add_location(struct dictionary *dictionary, uint32_t name, const
 }
 
 static uint32_t location_of(struct dictionary *dictionary, uint32_t number) {
-    uint32_t location = id_map_get(&dictionary->frame_locations, number);
-    if (location) return location;
+    uint32_t location = dictionary->frame_locations[number];
+    if (LIKELY(location)) return location;
     const struct profile *profile = dictionary->view.profile;
     const struct frame *frame = profile_frame(profile, number);
     bool is_jvm = frame_is_java(frame->type) || frame_is_class(frame->type);
@@ -54,8 +55,8 @@ static uint32_t location_of(struct dictionary *dictionary, uint32_t number) {
                             is_jvm                        ? "jvm"
                             : frame->type == FRAME_KERNEL ? "kernel"
                                                           : "native");
-    dictionary->view.failed |= !location || !id_map_put(&dictionary->frame_locations, number, location);
-    return location;
+    dictionary->view.failed |= !location;
+    return dictionary->frame_locations[number] = location;
 }
 
 static uint32_t stack_of(struct dictionary *dictionary, const struct row *row) {
@@ -108,11 +109,23 @@ static uint32_t attribute_set_of(struct dictionary *dictionary, const struct row
     return add_list(dictionary, &dictionary->attribute_sets);
 }
 
+// Most rows have the attributes of an earlier one.
+static uint32_t known_attribute_set_of(struct dictionary *dictionary, const struct row *row) {
+    const struct row_key *key = &row->key;
+    uint64_t hash = hash_word(hash_word(0, (uint64_t)key->thread << 32 | key->context),
+                              key->category << 16 | key->state << 8 | key->kind);
+    uint64_t known = id_map_get(&dictionary->known_sets, hash);
+    if (!known)
+        dictionary->view.failed |= !id_map_put(&dictionary->known_sets, hash,
+                                               known = attribute_set_of(dictionary, row) + UINT64_C(1));
+    return (uint32_t)(known - 1);
+}
+
 static void add_row(struct dictionary *dictionary, const struct row *row) {
     const struct context *context = profile_context(dictionary->view.profile, row->key.context);
     struct link link = {context->trace_hi, context->trace_lo, context->span_id};
     struct sample sample = {.kind = row->key.kind, .stack = stack_of(dictionary, row)};
-    sample.attribute_set = attribute_set_of(dictionary, row);
+    sample.attribute_set = known_attribute_set_of(dictionary, row);
     if (dictionary->dialect->has_links) sample.link = add(dictionary, &dictionary->links, &link, sizeof link);
     uint32_t number = add(dictionary, &dictionary->samples, &sample, sizeof sample);
     struct amounts amounts = amounts_of(row);
@@ -136,7 +149,9 @@ void dictionary_open(struct dictionary *dictionary, const struct profile *profil
     add(dictionary, &dictionary->attributes, &(struct attribute){0}, sizeof(struct attribute));
     add(dictionary, &dictionary->links, &(struct link){0}, sizeof(struct link));
     add_list(dictionary, &dictionary->stacks);
-    for (size_t i = 0; i < profile->row_count; i++)
+    dictionary->frame_locations = calloc(profile->frames.count, sizeof *dictionary->frame_locations);
+    dictionary->view.failed |= !dictionary->frame_locations;
+    for (size_t i = 0; i < profile->row_count && !dictionary->view.failed; i++)
         if (view_shows(&dictionary->view, &profile->rows[i])) add_row(dictionary, &profile->rows[i]);
 }
 
@@ -146,7 +161,8 @@ int dictionary_close(struct dictionary *dictionary) {
         &dictionary->links,    &dictionary->stacks,    &dictionary->attribute_sets, &dictionary->samples};
     for (size_t i = 0; i < COUNT_OF(tables); i++) intern_free(tables[i]);
     buffer_free(&dictionary->amounts);
-    id_map_free(&dictionary->frame_locations);
+    free(dictionary->frame_locations);
+    id_map_free(&dictionary->known_sets);
     buffer_free(&dictionary->list);
     return view_close(&dictionary->view);
 }

@@ -40,7 +40,8 @@ struct dictionary {
     struct intern_table attribute_sets; // lists of attributes
     struct intern_table samples;        // this one has no empty entry
     struct buffer amounts;              // struct amounts, by sample
-    struct id_map frame_locations;
+    uint32_t *frame_locations;          // by frame, or 0
+    struct id_map known_sets;
     struct buffer list;
 };
 

@@ -62,12 +62,19 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
     }
 #define EACH_BUFFER(loader)                                                                                  \
     {                                                                                                        \
-        &(loader)->text, &(loader)->frames, &(loader)->method_frames, &(loader)->roles, &(loader)->verdicts, \
-            &(loader)->process_labels, &(loader)->labels, &(loader)->context_results, &(loader)->allocations \
+        &(loader)->text, &(loader)->frames, &(loader)->method_frames, &(loader)->roles,                      \
+            &(loader)->broken_frames, &(loader)->verdicts, &(loader)->process_labels, &(loader)->labels,     \
+            &(loader)->context_results, &(loader)->allocations                                               \
     }
+
+static void forget_recent_frames(struct loader *loader) {
+    free(loader->recent_frames);
+    loader->recent_frames = NULL;
+}
 
 // Everything that the loader holds can be worked out again, so this is also the way back from a failure.
 static void empty(struct loader *loader) {
+    forget_recent_frames(loader);
     struct id_map *maps[] = EACH_MAP(loader);
     struct buffer *buffers[] = EACH_BUFFER(loader);
     for (size_t i = 0; i < COUNT_OF(maps); i++) id_map_free(maps[i]);
@@ -156,6 +163,7 @@ void loader_rest(struct loader *loader) {
                              &loader->methods,        &loader->label_strings, &loader->label_sets};
     for (size_t i = 0; i < COUNT_OF(maps); i++) id_map_free(maps[i]);
     buffer_free(&loader->method_frames);
+    forget_recent_frames(loader);
     buffer_free(&loader->context_results);
     intern_free(&loader->context_keys);
 }

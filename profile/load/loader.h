@@ -73,9 +73,12 @@ struct loader {
     struct key_cache stacks, threads, classes;
     struct id_map methods, frame_types; // of this chunk
     struct buffer method_frames;
+    struct recent_frame *recent_frames; // or NULL
+    uint32_t chunk_number;
     bool knows_tiers;
     struct id_map leaf_stacks; // by stack and class frame
 
+    struct buffer broken_frames;   // a bool for each frame
     struct buffer roles, verdicts; // by frame, and by stack
     struct id_map thread_verdicts, category_verdicts;
 

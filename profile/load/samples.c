@@ -363,21 +363,19 @@ static bool is_likely_to_repeat(const struct loader *loader, const struct jfr_ty
 // False when memory runs out.
 static bool bind_all(struct walk *walk, bool *wanted, struct arena *arena) {
     const struct jfr_chunk *chunk = walk->loader->chunk;
+    uint64_t repeating = 0;
     for (size_t i = 0; i < chunk->content_count; i++) {
         struct binding binding;
         wanted[i] = chunk->contents[i].event_count && bind(walk->loader, &chunk->metadata.types[i], &binding);
         if (!wanted[i]) continue;
         binding.repeats = is_likely_to_repeat(walk->loader, &chunk->metadata.types[i], &binding);
         binding.likeness = likeness_of(walk->loader, &binding);
-        if (binding.repeats && !walk->repeats) {
-            if (!(walk->repeats = calloc(1, sizeof *walk->repeats))) return false;
-            walk->repeats->visit = visit_repeat;
-            walk->repeats->data = walk;
-        }
+        if (binding.repeats) repeating += chunk->contents[i].event_count;
         if (!(walk->bindings[i] = (struct binding *)arena_copy(arena, &binding, sizeof binding)))
             return false;
     }
-    return true;
+    if (repeating) walk->repeats = jfr_repeats_create(repeating, visit_repeat, walk);
+    return walk->repeats || !repeating;
 }
 
 static int by_time(const void *left, const void *right) {

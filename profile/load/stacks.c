@@ -3,11 +3,22 @@
 
 #include "base/wildcard.h"
 
+#include <stdlib.h>
+
 // A method of this chunk, and the frames that it has given so far.
 struct method {
     struct frame frame;
     bool missing;
     uint32_t frame_by_type[FRAME_CLASS];
+};
+
+// The frames that were seen last, by their bytes in the chunk. It has one place for each hash.
+enum { RECENT_FRAME_BITS = 15, MANY_STACKS = 256 };
+
+struct recent_frame {
+    uint64_t bytes;
+    uint32_t frame;
+    uint32_t chunk; // its number, from 1
 };
 
 static const struct {
@@ -31,6 +42,7 @@ void stacks_begin_chunk(struct loader *loader) {
     id_map_free(&loader->methods);
     id_map_free(&loader->frame_types);
     loader->method_frames.size = 0;
+    loader->chunk_number++;
     // A producer with no word for C1 calls all compiled code "JIT compiled".
     const struct jfr_type *type = jfr_type_named(&loader->chunk->metadata, "jdk.types.FrameType");
     loader->knows_tiers = loader->producer == PRODUCER_CONTRAIL ||
@@ -109,6 +121,23 @@ static uint32_t resolve_frame(struct loader *loader, const struct jfr_record *re
     return profile_add_frame(loader->profile, frame);
 }
 
+// A frame is four numbers, which nearly always fit in a word. NULL for any other. Where lines do not matter,
+// only the first and the last number count.
+static inline struct recent_frame *recent_place(struct loader *loader, const struct jfr_cursor *items,
+                                                uint64_t *bytes, size_t *size) {
+    if (!loader->recent_frames || jfr_left(items) < 8) return NULL;
+    uint64_t word = jfr_word(items->at), first = ~word & JFR_HIGH_BITS, second = first & (first - 1);
+    uint64_t third = second & (second - 1), fourth = third & (third - 1);
+    if (!fourth) return NULL;
+    uint64_t first_bytes = word & (first ^ (first - 1));
+    word &= fourth ^ (fourth - 1);
+    *bytes = loader->profile->keep & KEEP_LINES
+                 ? word
+                 : first_bytes | word >> (__builtin_ctzll(third) + 1) << (__builtin_ctzll(first) + 1);
+    *size = __builtin_ctzll(fourth) / 8 + 1;
+    return &loader->recent_frames[*bytes * 0x9e3779b97f4a7c15 >> (64 - RECENT_FRAME_BITS)];
+}
+
 static bool is_broken(const struct profile *profile, uint32_t frame) {
     const struct frame *parts = profile_frame(profile, frame);
     if (parts->type != FRAME_NATIVE || parts->owner) return false;
@@ -121,9 +150,13 @@ resolved add_stack(struct loader *loader) {
     resolved stack =
         RESOLVED | profile_intern_buffer(loader->profile, &loader->profile->stacks, &loader->frames);
     struct stack frames = profile_stack(loader->profile, (uint32_t)stack);
-    for (uint32_t i = 0; i < frames.depth; i++)
-        if (is_broken(loader->profile, frames.frames[i])) return stack | RESOLVED_BROKEN;
-    return stack;
+    struct buffer *known = &loader->broken_frames;
+    while (known->size < loader->profile->frames.count && !known->failed)
+        buffer_put_byte(known, is_broken(loader->profile, known->size));
+    loader->profile->out_of_memory |= known->failed;
+    uint8_t any = 0;
+    for (uint32_t i = 0; i < frames.depth && !known->failed; i++) any |= known->data[frames.frames[i]];
+    return any ? stack | RESOLVED_BROKEN : stack;
 }
 
 static resolved add_lone_reason(struct loader *loader, const char *reason) {
@@ -150,10 +183,26 @@ static NOINLINE resolved read_stack(struct loader *loader, const struct jfr_reco
 
     resolved flags = 0;
     if (depth > count) frames[0] = add_reason(loader, "[truncated]");
+    bool is_usual = type->only_varints && type->field_count == 4 && fields.method == 0 && fields.type == 3;
+    if (is_usual && !loader->recent_frames && loader->profile->stacks.count > MANY_STACKS)
+        loader->recent_frames =
+            calloc(1 << RECENT_FRAME_BITS, sizeof *loader->recent_frames); // it works without
     for (size_t i = 0; i < count; i++) {
+        uint64_t bytes = 0;
+        size_t size = 0;
+        struct recent_frame *recent = is_usual ? recent_place(loader, &items, &bytes, &size) : NULL;
+        if (LIKELY(recent && recent->bytes == bytes && recent->chunk == loader->chunk_number)) {
+            frames[depth - 1 - i] = recent->frame;
+            items.at += size;
+            continue;
+        }
         struct jfr_record frame;
-        jfr_decode(loader->chunk, type, &items, &frame);
+        struct jfr_cursor rest = items;
+        jfr_decode(loader->chunk, type, &rest, &frame);
+        items = rest;
         frames[depth - 1 - i] = resolve_frame(loader, &frame, &fields, &flags);
+        if (recent && !flags)
+            *recent = (struct recent_frame){bytes, frames[depth - 1 - i], loader->chunk_number};
     }
     return add_stack(loader) | flags;
 }

@@ -68,7 +68,7 @@ resolved resolve_thread(struct loader *loader, const struct jfr_record *event, u
     return thread;
 }
 
-static struct role role_of(struct loader *loader, uint32_t frame) {
+static NOINLINE struct role find_role(struct loader *loader, uint32_t frame) {
     const struct profile *profile = loader->profile;
     for (uint32_t next; (next = loader->roles.size / sizeof(struct role)) <= frame;) {
         const struct frame *parts = profile_frame(profile, next);
@@ -84,11 +84,20 @@ static struct role role_of(struct loader *loader, uint32_t frame) {
     return ((const struct role *)loader->roles.data)[frame];
 }
 
+static struct role role_of(struct loader *loader, uint32_t frame) {
+    return LIKELY(frame < loader->roles.size / sizeof(struct role))
+               ? ((const struct role *)loader->roles.data)[frame]
+               : find_role(loader, frame);
+}
+
 static struct verdict verdict_on(struct loader *loader, uint32_t stack) {
     for (uint32_t next; (next = loader->verdicts.size / sizeof(struct verdict)) <= stack;) {
         struct stack frames = profile_stack(loader->profile, next);
         struct verdict verdict = {0};
-        for (uint32_t i = frames.depth; i--;) verdict_add(&verdict, role_of(loader, frames.frames[i]));
+        for (uint32_t i = frames.depth; i--;) {
+            struct role role = role_of(loader, frames.frames[i]);
+            if (verdict_needs(verdict, role)) verdict_add(&verdict, role);
+        }
         buffer_put(&loader->verdicts, &verdict, sizeof verdict);
         loader->profile->out_of_memory |= loader->verdicts.failed;
         if (loader->verdicts.failed) return verdict;
