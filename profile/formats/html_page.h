@@ -9,6 +9,7 @@ struct point {
     uint32_t stack;   // its place in `page.stacks`
     uint32_t tag_set; // its number in `page.tag_sets`
     uint32_t tick;
+    uint8_t side, kind; // the row's, to spare a look at it
     const struct row *row;
 };
 

@@ -32,7 +32,9 @@ static uint32_t type_at(const struct page *page, struct stack stack, uint32_t de
 
 static uint32_t shared_depth(const struct page *page, struct stack a, struct stack b) {
     uint32_t depth = 0;
-    while (depth < MIN(a.depth, b.depth) && name_at(page, a, depth) == name_at(page, b, depth)) depth++;
+    while (depth < MIN(a.depth, b.depth) &&
+           (a.frames[depth] == b.frames[depth] || name_at(page, a, depth) == name_at(page, b, depth)))
+        depth++;
     return depth;
 }
 
@@ -53,7 +55,7 @@ static int compare_stacks(const void *left, const void *right, void *page) {
 static int compare_series(const struct point *a, const struct point *b) {
     if (a->stack != b->stack) return COMPARE(a->stack, b->stack);
     if (a->tag_set != b->tag_set) return COMPARE(a->tag_set, b->tag_set);
-    return COMPARE(a->row->key.side, b->row->key.side);
+    return COMPARE(a->side, b->side);
 }
 
 static int compare_points(const void *left, const void *right, UNUSED void *page) {
@@ -114,8 +116,12 @@ static void gather_points(struct page *page) {
         if (!view_passes(&page->view, row)) continue;
         struct row_key tags = row->key;
         tags.stack = tags.moment = tags.kind = tags.side = 0;
-        struct point point = {row->key.stack, intern(&page->tag_sets, &tags, sizeof tags, NULL),
-                              page->tick_count ? row->key.moment - page->first_moment : 0, row};
+        struct point point = {row->key.stack,
+                              intern(&page->tag_sets, &tags, sizeof tags, NULL),
+                              page->tick_count ? row->key.moment - page->first_moment : 0,
+                              row->key.side,
+                              row->key.kind,
+                              row};
         page->view.failed |= point.tag_set == INTERN_NONE;
         buffer_put(&page->points, &point, sizeof point);
         list_once(page, &page->stacks, &listed, row->key.stack);
@@ -214,7 +220,7 @@ void page_put_stacks(const struct page *page, struct output *out) {
 static const struct point *next_point(const struct page *page, unsigned kinds, size_t *index) {
     while (*index < ITEM_COUNT(page->points, struct point)) {
         const struct point *point = &ITEMS(page->points, struct point)[(*index)++];
-        if (kinds & KIND_BIT(point->row->key.kind)) return point;
+        if (kinds & KIND_BIT(point->kind)) return point;
     }
     return NULL;
 }
