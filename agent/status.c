@@ -3,7 +3,9 @@
 #include "agent/contexts.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/recorder.h"
+#include "agent/sources/alloc.h"
 #include "agent/sources/cpu.h"
+#include "agent/sources/lock.h"
 #include "native/perf_events.h"
 
 #include <inttypes.h>
@@ -24,13 +26,14 @@ static void put_status(const struct session *session, struct buffer *out) {
     }
     buffer_printf(out, "Profiling is running for %" PRId64 " seconds\n", status_seconds(session));
     const struct options *options = session->options;
+    bool has_alloc = sources_include(&alloc_sampling);
     buffer_printf(out, "Engine: %s", cpu_engine_name(session->engine));
     if (cpu_fallback_count())
         buffer_printf(out, ", and CPU timers for %" PRIu64 " threads", cpu_fallback_count());
     buffer_printf(out, "\nSources:%s%s%s%s%s%s", options->engine ? " " : "",
                   options->engine ? options->event : "", options->wall_interval ? " wall" : "",
-                  options->alloc_interval != NOT_GIVEN ? " alloc" : "", options->live ? " live" : "",
-                  options->lock_threshold != NOT_GIVEN ? " lock" : "");
+                  has_alloc ? " alloc" : "", has_alloc && options->live ? " live" : "",
+                  sources_include(&lock_sampling) ? " lock" : "");
     buffer_printf(
         out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
         LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));

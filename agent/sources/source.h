@@ -22,6 +22,7 @@ struct source {
 };
 
 int sources_start(const struct options *options, struct error *error);
+bool sources_include(const struct source *source);
 void sources_maintain(void);
 void sources_hand_over(enum occasion occasion);
 void sources_stop(void);

@@ -55,6 +55,12 @@ int sources_start(const struct options *options, struct error *error) {
     return MIN(result, 0);
 }
 
+bool sources_include(const struct source *source) {
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i] == source) return LOAD_ACQUIRE(sources.is_on[i]);
+    return false;
+}
+
 void sources_maintain(void) {
     hook_signals(&(struct error){0});
     FOR_EACH_ON(maintain, );
