@@ -190,6 +190,8 @@ static enum command_status execute(const char *command, struct reply *reply, boo
     bool is_valid = options_parse(&options, command, &reply->error) == 0;
     bool starts = options.action == ACTION_START || options.action == ACTION_RESUME;
     if (is_valid && starts) session_look_around();
+    if (options.log_level == LOG_AS_BEFORE && options.action != ACTION_STOP && options.action != ACTION_DUMP)
+        options.log_level = LOG_INFO;
 
     pthread_mutex_lock(&agent.mutex);
     if (log_begin_command(options.log, options.log_level, &log_error) != 0 && is_valid) {

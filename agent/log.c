@@ -23,6 +23,7 @@ static struct {
 } logs = {.mutex = PTHREAD_MUTEX_INITIALIZER, .lasting = {STDOUT_FILENO, false, LOG_INFO}};
 
 int log_begin_command(const char *path, enum log_level level, struct error *error) {
+    if (level == LOG_AS_BEFORE) level = logs.lasting.level;
     struct log_target target = {STDOUT_FILENO, false, level};
     int result = 0;
     if (path && strcmp(path, "stderr") == 0) {

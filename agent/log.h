@@ -5,9 +5,10 @@
 
 #include <stdbool.h>
 
-enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE };
+enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE, LOG_AS_BEFORE };
 
-// Messages go here until log_end_command. `path` may be NULL, "stdout" or "stderr".
+// Messages go here until log_end_command. `path` may be NULL, "stdout" or "stderr". LOG_AS_BEFORE is the
+// level of the last recording.
 int log_begin_command(const char *path, enum log_level level, struct error *error);
 
 // With `keep`, messages go on to the command's log, as those of a recording that it started should.

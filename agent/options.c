@@ -395,7 +395,7 @@ int options_parse(struct options *options, const char *command, struct error *er
         .cstack = "dwarf",
         .chunk_size = 100 << 20,
         .chunk_time = 3600 * NS_PER_SECOND,
-        .log_level = LOG_INFO,
+        .log_level = LOG_AS_BEFORE,
     };
     if (!options->text) return fail(error, ENOMEM, "Out of memory");
     int result = 0;

@@ -51,8 +51,8 @@ struct perf_event_attr perf_event_at(uintptr_t address) {
 }
 
 bool perf_event_is_in_kernel(const struct perf_event_attr *attributes) {
-    return attributes->type != PERF_TYPE_BREAKPOINT && attributes->sample_period < SELDOM &&
-           !attributes->exclude_kernel;
+    bool is_probe = attributes->type >= PERF_TYPE_MAX && attributes->sample_period == 1;
+    return attributes->type == PERF_TYPE_SOFTWARE || attributes->type == PERF_TYPE_TRACEPOINT || is_probe;
 }
 
 enum { LONGEST_LINE = 256 };

@@ -219,7 +219,10 @@ int jvm_version(void) {
 bool jvm_has_unknown_virtual_caller(void) {
     struct vm_structs structs;
     JNIEnv *jni;
-    JavaVM *vm = LOAD_ACQUIRE(jvm.is_active) ? NULL : open_structs(&structs);
+    static bool has_no_jvm; // looking for one takes the loader's lock
+    if (LOAD_ACQUIRE(jvm.is_active) || (LOAD_RELAXED(has_no_jvm) && !LOAD_ACQUIRE(jvm.vm))) return false;
+    JavaVM *vm = open_structs(&structs);
+    STORE_RELAXED(has_no_jvm, !vm);
     if (!vm || (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK) return false;
     intptr_t current = vm_structs_offset(&structs, "JavaThread::_vthread"),
              own = vm_structs_offset(&structs, "JavaThread::_threadObj"),

@@ -10,6 +10,8 @@ bool virtual_threads_prepare(JavaVM *vm, JNIEnv *jni, const struct vm_structs *s
     const bool *has_continuations = vm_flag_address(layout, "VMContinuations");
     if (found->current == VM_ABSENT || (has_continuations && !*has_continuations)) return true;
 
+    found->own = vm_structs_offset(structs, "JavaThread::_threadObj");
+    found->mounted = vm_structs_offset(structs, "JavaThread::_jvmti_vthread");
     found->current_id = vm_structs_offset(structs, "JavaThread::_monitor_owner_id");
     found->entry = vm_structs_offset(structs, "JavaThread::_cont_entry");
     if (found->entry == VM_ABSENT)
@@ -30,10 +32,11 @@ bool virtual_threads_prepare(JavaVM *vm, JNIEnv *jni, const struct vm_structs *s
     found->chunk_arguments = found->chunk_bottom == VM_ABSENT ? heap_offset(jni, chunk, "argsize") : 0;
     found->chunk_stack = heap_instance_size(jni, structs, chunk);
 
-    const intptr_t needed[] = {found->entry,           found->id,           found->name,
-                               found->state,           found->continuation, found->tail,
-                               found->chunk_parent,    found->chunk_size,   found->chunk_sp,
-                               found->chunk_arguments, found->chunk_stack};
+    const intptr_t needed[] = {found->entry,        found->own,      found->mounted,
+                               found->id,           found->name,     found->state,
+                               found->continuation, found->tail,     found->chunk_parent,
+                               found->chunk_size,   found->chunk_sp, found->chunk_arguments,
+                               found->chunk_stack};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         if (needed[i] == VM_ABSENT) return false;
     STORE_RELEASE(found->is_ready, heap_prepare_strings(jni, layout) && heap_watch_pauses(vm));

@@ -9,7 +9,8 @@
 
 struct virtual_layout {
     bool is_ready;
-    intptr_t entry, current, current_id; // in the JVM's structure for a carrier; the last may be absent
+    intptr_t entry, own, current, mounted,
+        current_id; // in the JVM's structure for a carrier; the last may be absent
     intptr_t id, name, state, continuation, tail;
     intptr_t chunk_parent, chunk_size, chunk_sp, chunk_bottom, chunk_arguments,
         chunk_stack; // one of bottom and arguments
@@ -34,7 +35,7 @@ struct virtual_thread {
     uint32_t pauses;  // from when the object was found
 };
 
-// What Thread.currentThread() is within a continuation. Around a yield, that can be the carrier itself.
+// The thread that a carrier's continuation belongs to. Around a yield, the result can be the carrier itself.
 struct virtual_thread virtual_thread_on(uintptr_t carrier);
 
 // `thread` is a local JNI reference.

@@ -10,7 +10,13 @@ static struct virtual_thread thread_at(uintptr_t object, uint32_t pauses) {
 
 struct virtual_thread virtual_thread_on(uintptr_t carrier) {
     uint32_t pauses = heap_begin_reading();
-    struct virtual_thread thread = thread_at(heap_root(peek_word(carrier + virtual_layout.current)), pauses);
+    uintptr_t object = heap_root(peek_word(carrier + virtual_layout.current));
+    // In JDK 21, a virtual thread poses as its carrier while it schedules another, or its own timeout.
+    if (heap_is_object(object) && object == heap_root(peek_word(carrier + virtual_layout.own))) {
+        uintptr_t mounted = heap_root(peek_word(carrier + virtual_layout.mounted));
+        if (mounted) object = mounted;
+    }
+    struct virtual_thread thread = thread_at(object, pauses);
     if (!thread.id && virtual_layout.current_id != VM_ABSENT)
         thread.id = (int64_t)peek_word(carrier + virtual_layout.current_id);
     return thread;

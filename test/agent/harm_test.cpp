@@ -71,7 +71,7 @@ TEST_P(HarmOnJdk, EverySourceStartsAndStopsUnderLoad) {
         profile(idle_java(GetParam(), {"-Xcheck:jni", "Everything", "2",
                                        "all,interval=100us,wall=200us,alloc=2k,lock=0,loglevel=error"}));
     EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex(
-                                 GetParam().version == 8 ? "FATAL|ERROR" : "WARNING|FATAL|ERROR")));
+                                 GetParam().version == 8 ? "FATAL|ERROR" : "WARN|FATAL|ERROR")));
     size_t serving = 0;
     for (const auto *events : {&recording.samples, &recording.others}) {
         for (const Event &event : *events) {

@@ -69,6 +69,17 @@ TEST_P(VirtualThreads, AreRightUnderConcurrentCollectors) {
     if (GetParam().version < 23) expect_requests({"-XX:+UseZGC", "-XX:+ZGenerational"}, 0.9, true);
 }
 
+// With a switch every 100 us or so, a few percent are taken while frames are copied. None is the carrier's.
+TEST_P(VirtualThreads, KeepTheirNameWhileTheyScheduleOthers) {
+    Recording recording = profile(java("interval=200us", {"Everything", "2"}));
+    size_t serving = recording.count_with("Everything.serve");
+    ASSERT_GT(serving, 1000U);
+    auto is_carriers = [](const Event &sample) {
+        return sample.stack->has("Everything.serve") && sample.thread().rfind("ForkJoin", 0) == 0;
+    };
+    EXPECT_LT(recording.count(is_carriers), serving * 0.01) << recording.describe(is_carriers);
+}
+
 // A subset of about 40 in each of 100 rounds gives each kind within a few percent.
 TEST_P(VirtualThreads, AParkedCrowdIsInTheWallProfile) {
     for (const char *collector : {"-XX:+UseG1GC", "-XX:+UseZGC"}) {
