@@ -22,7 +22,7 @@ struct thread_containers;
 struct thread_containers *thread_containers_create(JNIEnv *jni, jvmtiEnv *jvmti);
 
 // Visits about `budget` threads.
-void thread_containers_sample(struct thread_containers *containers, int budget, unmounted_visitor *visit,
+void thread_containers_sample(struct thread_containers *self, int budget, unmounted_visitor *visit,
                               void *argument);
 
-void thread_containers_free(struct thread_containers *containers);
+void thread_containers_free(struct thread_containers *self);

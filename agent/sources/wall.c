@@ -35,7 +35,7 @@ static struct wall_part *part_of(const struct record *record) {
 static void publish_wait(struct wall_sampler *wall) {
     struct record *record = wall->wait;
     uint32_t samples = wall->samples;
-    if (!samples) return;
+    if (!record || !samples) return;
     part_of(record)->samples = samples;
     bool is_in = capture_has_allowance(CATEGORY_WALL) && capture_submit(record);
     capture_count(is_in ? record : NULL, samples, wall->broken);

@@ -28,7 +28,8 @@ static DISTINCT int in_epoll_wait(int milliseconds) {
 }
 
 // Its frame can be found only through rbp, which the kernel does not tell.
-static DISTINCT __attribute__((optimize("no-omit-frame-pointer"))) int in_nanosleep(int milliseconds) {
+static DISTINCT int in_nanosleep(int milliseconds) {
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
     return nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000L}, NULL);
 }
 
