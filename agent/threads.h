@@ -75,6 +75,10 @@ enum thread_event {
     THREAD_STAYS, // its exec has failed
 };
 
+static inline bool thread_event_is_arrival(enum thread_event event) {
+    return event == THREAD_EXISTS || event == THREAD_STARTED || event == THREAD_STAYS;
+}
+
 // Runs under the registry's mutex.
 typedef void thread_watcher(struct thread *thread, enum thread_event event);
 

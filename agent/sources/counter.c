@@ -88,10 +88,8 @@ int counter_choose(struct options *options, struct error *error) {
 }
 
 static void on_thread(struct thread *thread, enum thread_event event) {
-    if (event != THREAD_EXISTS && event != THREAD_STARTED && event != THREAD_STAYS) {
-        perf_clock_close(&thread->counter);
-        return;
-    }
+    perf_clock_close(&thread->counter);
+    if (!thread_event_is_arrival(event)) return;
     int result =
         perf_clock_open_event(&thread->counter, thread->tid, &counter.event.attributes, counter.signal);
     if (!result)

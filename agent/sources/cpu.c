@@ -118,7 +118,9 @@ static void on_thread(struct thread *thread, enum thread_event event) {
     }
     switch (event) {
     case THREAD_STAYS:
-    case THREAD_EXISTS: arm(thread, false); break;
+    case THREAD_EXISTS:
+        if (thread->cpu.kind == SAMPLER_OFF) arm(thread, false);
+        break;
     case THREAD_STARTED: arm(thread, true); break;
     case THREAD_ENDING: disarm(thread, UNSAMPLED_THREAD_END); break;
     case THREAD_EXECS:

@@ -115,7 +115,6 @@ static bool begin_wait(struct thread *thread, struct round *round, struct cpu_fr
         capture_seal(record, sizeof(struct wall_part));
 
         if (stands_still(thread) && (wall->wait = malloc(record->size))) {
-
             wall->publish_at = record->time + LONGEST_BATCH_NS;
             memcpy(wall->wait, record, record->size);
             wall->context = contexts_hold(record->context_id);
@@ -245,7 +244,6 @@ static void visit(struct thread *thread, void *argument) {
 }
 
 static void choose_next_moment(struct wall_schedule *schedule) {
-
     schedule->due = schedule->counted_up_to + (int64_t)random_below(schedule->interval);
 }
 
@@ -281,7 +279,7 @@ static void *run(void *argument UNUSED) {
 
 static void on_thread(struct thread *thread, enum thread_event event) {
     struct wall_sampler *wall = &thread->wall;
-    if (event == THREAD_EXISTS || event == THREAD_STARTED || event == THREAD_STAYS) {
+    if (thread_event_is_arrival(event)) {
         wall->since = monotonic_ns();
         return;
     }

@@ -20,8 +20,7 @@ static bool is_watched(const struct thread *thread) {
 }
 
 static void on_thread(struct thread *thread, enum thread_event event) {
-    bool arms =
-        (event == THREAD_EXISTS || event == THREAD_STARTED || event == THREAD_STAYS) && is_watched(thread);
+    bool arms = thread_event_is_arrival(event) && is_watched(thread);
     for (int edge = WINDOW_BEGIN; edge <= WINDOW_END; edge++) {
         struct perf_clock *clock = &thread->window_edges[edge];
         perf_clock_close(clock);

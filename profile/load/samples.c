@@ -8,6 +8,9 @@
 // An event that stands for more idle samples than this is damaged.
 enum { LARGEST_BATCH = 1 << 24 };
 
+// A longer batch is spread over its time more coarsely, so that a few bytes cannot cost seconds.
+enum { MOST_STEPS_OF_A_BATCH = 2048 };
+
 // Fewer events of a type in a chunk are not worth counting as repeats.
 enum { MANY_EVENTS = 4096 };
 
@@ -197,7 +200,9 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
     uint64_t left = samples.count, span = jfr_nanos(event, jfr_field_named(event->type, "timeSpan"));
     uint64_t step = span ? span / (left - 1) : MIN(samples.interval, (UINT64_C(1) << 60) / left);
-    for (uint64_t at_once = MAX(event->values[binding->at_once], 1); left; samples.time += step) {
+    uint64_t at_once = MIN(MAX(event->values[binding->at_once], 1), left),
+             merged = 1 + left / at_once / MOST_STEPS_OF_A_BATCH;
+    for (at_once *= merged, step *= merged; left; samples.time += step) {
         struct samples some = samples;
         some.count = MIN(left, at_once);
         some.weight *= some.count;
