@@ -54,30 +54,6 @@ static void end_wait(struct wall_sampler *wall) {
     wall->is_filtered_out = false;
 }
 
-static void give_up_on_owed(struct thread *thread, enum reason reason) {
-    uint32_t owed = EXCHANGE(thread->wall.owed_on_core, 0) + EXCHANGE(thread->wall.owed_off_core, 0);
-    capture_unsampled(thread, RECORD_WALL, owed, reason);
-}
-
-static void ask_for_sample(struct thread *thread) {
-    struct wall_sampler *wall = &thread->wall;
-    if (EXCHANGE(wall->is_armed, true)) {
-        if (wall->cpu_time - wall->armed_at > LONGEST_UNHEARD_NS)
-            give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
-        return;
-    }
-    wall->armed_at = wall->cpu_time;
-    if (wall->has_timer) {
-        cpu_timer_set(wall->timer, 1, 0);
-        return;
-    }
-    wall->timer = cpu_timer_start(thread->tid, 1, 0, (int)wall_source.options->wall_signal, &wall_source);
-    wall->has_timer = wall->timer >= 0;
-    if (wall->has_timer) return;
-    STORE_RELAXED(wall->is_armed, false);
-    give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
-}
-
 static void describe(struct record *record, struct thread *thread, uintptr_t sp) {
     enum { MOST_TRIES = 8 };
     if (capture_identify(record, RECORD_WALL, thread, NULL)) return;
@@ -134,6 +110,30 @@ static bool may_be_wanted(struct thread *thread) {
     bool is_wanted = !slot.record || wall_wants_name(slot.record);
     capture_cancel(slot);
     return is_wanted;
+}
+
+static void give_up_on_owed(struct thread *thread, enum reason reason) {
+    uint32_t owed = EXCHANGE(thread->wall.owed_on_core, 0) + EXCHANGE(thread->wall.owed_off_core, 0);
+    if (owed && may_be_wanted(thread)) capture_unsampled(thread, RECORD_WALL, owed, reason);
+}
+
+static void ask_for_sample(struct thread *thread) {
+    struct wall_sampler *wall = &thread->wall;
+    if (EXCHANGE(wall->is_armed, true)) {
+        if (wall->cpu_time - wall->armed_at > LONGEST_UNHEARD_NS)
+            give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
+        return;
+    }
+    wall->armed_at = wall->cpu_time;
+    if (wall->has_timer) {
+        cpu_timer_set(wall->timer, 1, 0);
+        return;
+    }
+    wall->timer = cpu_timer_start(thread->tid, 1, 0, (int)wall_source.options->wall_signal, &wall_source);
+    wall->has_timer = wall->timer >= 0;
+    if (wall->has_timer) return;
+    STORE_RELAXED(wall->is_armed, false);
+    give_up_on_owed(thread, UNSAMPLED_NO_SIGNAL);
 }
 
 static void owe(struct thread *thread, uint32_t *owed, uint32_t samples) {

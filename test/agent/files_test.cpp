@@ -161,7 +161,7 @@ TEST_F(Files, ABadStartIsRefusedAndARetryWorks) {
 TEST_F(Files, TheJvmDoesNotStartWithABadOption) {
     for (const auto &[option, message] : std::map<std::string, std::string>{
              {"interval=fast",
-              "[ERROR] Invalid interval=fast: interval takes a whole number with ns, us, ms or s"},
+              "[ERROR] Invalid interval=fast: interval takes a whole number above 0, with ns"},
              {"file=/no/such/folder/out.jfr",
               "[ERROR] Could not open output file /no/such/folder/out.jfr"}}) {
         Outcome refused = run(java(newest_jdk(), option, {"-version"}), {.directory = dir.path()});
