@@ -47,6 +47,8 @@ public class ThreadCost {
             for (int i = 0; i < 2000; i++) new Thread(park).start();
             System.out.println(burnt());
         } else {
+            // Two carriers share a cache line or not by how many threads came before them, which would drown the rest.
+            System.setProperty("jdk.virtualThreadScheduler.parallelism", "1");
             Method startVirtual = Thread.class.getMethod("startVirtualThread", Runnable.class);
             List<Object> threads = new ArrayList<>();
             while (args[0].equals("crowd") && threads.size() < 100_000) threads.add(startVirtual.invoke(null, park));
