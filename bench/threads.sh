@@ -18,8 +18,10 @@ peer=$(peer_library "$work")=start,quiet,file=$work/out.jfr
 compare() {
     rm -f "$work"/{first,second}
     for ((round = 0; round < ROUNDS; round++)); do
-        "$2/bin/java" "-agentpath:$4" -cp "$work" ThreadCost "$3" </dev/null >>"$work/first"
+        # Side by side, so that both meet the same noise. Each figure is of a process's own CPU time.
+        "$2/bin/java" "-agentpath:$4" -cp "$work" ThreadCost "$3" </dev/null >>"$work/first" &
         "$2/bin/java" "-agentpath:$5" -cp "$work" ThreadCost "$3" </dev/null >>"$work/second"
+        wait $!
     done
     for side in first second; do sort -g "$work/$side" | paste -s; done |
         awk -v title="$1" 'BEGIN { printf "%-58s", title }
@@ -28,13 +30,13 @@ compare() {
 }
 
 status=0
-echo "The median of $ROUNDS alternating runs and their range, for Contrail and for the other; and the ratio"
+echo "The median of $ROUNDS runs and their range, for Contrail and for the other; and the ratio"
 newest=$(list_jdks | tail -1 | cut -d' ' -f2-)
 compare "2,000 parked threads, % of a core, beside async-profiler" "$newest" parked "$ours,wall=50ms" "$peer,wall=50ms" \
     'ratio <= 0.5' || status=1
 while read -r version home; do
     ((version >= 21)) || continue
-    compare "JDK $version, yields a second, beside an empty agent" "$home" yields "$ours,all" "$work/empty.so" \
+    compare "JDK $version, yields a CPU second, beside an empty agent" "$home" yields "$ours,all" "$work/empty.so" \
         'ratio >= 0.85' || status=1
     "$home/bin/java" "-agentpath:$ours,wall=50ms" -cp "$work" ThreadCost crowd </dev/null |
         awk -v version="$version" '{ printf "JDK %s, 100,000 parked virtual threads: %.1f%% of a core\n", version, $1 }'

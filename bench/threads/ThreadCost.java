@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 
-/** Prints one figure: the percent of a core that is burnt while threads are parked, or the yields in a second. */
+/** Prints one figure: the percent of a core that is burnt while threads are parked, or the yields in a CPU second. */
 public class ThreadCost {
     static final OperatingSystemMXBean SYSTEM = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
     static final long SECOND = 1_000_000_000;
@@ -36,9 +36,9 @@ public class ThreadCost {
         }
         Thread.sleep(2000);
         long before = count.sum();
-        long start = System.nanoTime();
+        long cpu = SYSTEM.getProcessCpuTime();
         Thread.sleep(3000);
-        return (double) (count.sum() - before) * SECOND / (System.nanoTime() - start);
+        return (double) (count.sum() - before) * SECOND / (SYSTEM.getProcessCpuTime() - cpu);
     }
 
     public static void main(String[] args) throws Exception {
