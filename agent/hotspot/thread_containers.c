@@ -1,8 +1,7 @@
 #include "agent/hotspot/thread_containers.h"
 
 #include "agent/log.h"
-#include "base/clock.h"
-#include "base/hash.h"
+#include "base/random.h"
 
 #include <stdlib.h>
 
@@ -64,7 +63,7 @@ struct thread_containers {
     jclass classes[CLASS_COUNT];
     bool is_in_use[CLASS_COUNT];
     jfieldID fields[FIELD_COUNT];
-    uint64_t sleeping_states, ready_states, random;
+    uint64_t sleeping_states, ready_states;
     int sets_last_time;
 
     // Of one round.
@@ -171,8 +170,7 @@ static bool sample_set(struct thread_containers *self, jobject set, int budget, 
     jobjectArray table = size > 0 ? get(self, map, TABLE) : NULL;
     jsize bins = table ? JNI(GetArrayLength, table) : 0;
     int64_t stride = MAX(1, MAX((size + budget - 1) / budget, bins / MOST_BINS));
-    self->random = hash_word(0, self->random + 1);
-    for (int64_t bin = (int64_t)(self->random % (uint64_t)stride); bin < bins; bin += stride)
+    for (int64_t bin = random_below(stride); bin < bins; bin += stride)
         visit_bin(self, table, (jsize)bin, (uint32_t)MIN(weight * stride, 1 << 24), visit);
     JNI(PopLocalFrame, NULL);
     return table;
@@ -253,7 +251,7 @@ void thread_containers_sample(struct thread_containers *self, int budget, unmoun
 struct thread_containers *thread_containers_create(JNIEnv *jni, jvmtiEnv *jvmti) {
     struct thread_containers *self = calloc(1, sizeof *self);
     if (!self) return NULL;
-    *self = (struct thread_containers){.jni = jni, .jvmti = jvmti, .random = (uint64_t)monotonic_ns()};
+    *self = (struct thread_containers){.jni = jni, .jvmti = jvmti};
     for (enum class class = 0; class < CLASS_COUNT; class ++) {
         jclass found = heap_class(jni, class_names[class]);
         if (found) self->classes[class] = JNI(NewGlobalRef, found);

@@ -1,6 +1,6 @@
 #include "agent/sources/cpu.h"
 
-#include "base/hash.h"
+#include "base/random.h"
 #include "native/cpu_timer.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@ enum { SHORTEST_FIRST_PERIOD = 20 * NS_PER_US };
 // Under the thread registry's mutex while the source runs.
 static struct {
     int signal;
-    uint64_t random, fallbacks;
+    uint64_t fallbacks;
     bool told_of_failure;
 } control;
 
@@ -37,11 +37,6 @@ enum cpu_engine cpu_choose_engine(const struct options *options) {
 const char *cpu_engine_name(enum cpu_engine engine) {
     static const char *const names[] = {"none", "perf_events", "ctimer", "itimer", "perf_events"};
     return names[engine];
-}
-
-static int64_t random_below(int64_t limit) {
-    control.random += 0x9e3779b97f4a7c15;
-    return (int64_t)(hash_word(0, hash_word(0, control.random)) % (uint64_t)limit);
 }
 
 static void record_unsampled(struct thread *thread, int64_t samples, enum reason reason) {
@@ -138,7 +133,6 @@ static int start(const struct options *options, struct error *error) {
                     "The program uses the process's only interval timer. Use event=cpu or event=ctimer");
 
     control.signal = (int)options->signal;
-    control.random = (uint64_t)monotonic_ns();
     control.fallbacks = 0;
     cpu_source.interval = options->interval;
     cpu_source.process_origin = clock_ns(CLOCK_PROCESS_CPUTIME_ID);

@@ -1,7 +1,7 @@
 #include "agent/sources/live.h"
 
 #include "agent/contexts.h"
-#include "base/hash.h"
+#include "base/random.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,6 @@ static struct {
     struct kept list[MOST_OBJECTS];
     size_t count, bytes;
     struct buffer unused; // of jweak
-    uint64_t random;
 } live = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static struct object_part *part_of(const struct kept *kept) {
@@ -57,8 +56,7 @@ static void thin_out(void) {
     for (size_t i = live.count; i--;) {
         struct object_part *part = part_of(&live.list[i]);
         if (has_survived(&live.list[i]) != group || part->estimate >= threshold) continue;
-        live.random = hash_word(0, live.random + 1);
-        if ((int64_t)(live.random % (uint64_t)threshold) < part->estimate)
+        if (random_below(threshold) < part->estimate)
             part->estimate = threshold;
         else
             drop(&live.list[i]);

@@ -3,7 +3,7 @@
 #include "agent/contexts.h"
 #include "agent/hotspot/java_threads.h"
 #include "agent/own_thread.h"
-#include "base/hash.h"
+#include "base/random.h"
 #include "native/cpu_timer.h"
 
 #include <fcntl.h>
@@ -177,11 +177,6 @@ static bool is_listed(const struct thread *thread) {
     return !options->filter || thread->wall.is_chosen;
 }
 
-static uint64_t random_below(uint64_t limit) {
-    static uint64_t draws;
-    return hash_word(0, hash_word(0, FETCH_ADD(draws, 1))) % limit;
-}
-
 static void look(struct thread *thread, struct round *round, uint32_t samples) {
     struct wall_sampler *wall = &thread->wall;
     int64_t cpu_time = clock_ns(thread_cpu_clock(thread->tid));
@@ -244,7 +239,7 @@ static void visit(struct thread *thread, void *argument) {
 }
 
 static void choose_next_moment(struct wall_schedule *schedule) {
-    schedule->due = schedule->counted_up_to + (int64_t)random_below(schedule->interval);
+    schedule->due = schedule->counted_up_to + random_below(schedule->interval);
 }
 
 struct wall_schedule wall_schedule_begin(int64_t interval) {

@@ -1,27 +1,17 @@
 // The running profile that the agent writes its own outputs from.
 #include "shop.h"
+#include "support/allocations.h"
 
 #include <gmock/gmock.h>
 #include <memory>
 
 extern "C" {
 #include "profile/report.h"
-
-// The linker sends the allocations of our code here.
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *block, size_t size);
 }
 
 using testing::HasSubstr;
 
 namespace {
-
-long allocations_before_failure = -1;
-
-bool next_fails() {
-    return allocations_before_failure-- == 0;
-}
 
 class Report : public testing::Test {
   protected:
@@ -107,17 +97,3 @@ TEST_F(Report, OutlivesTheFailureOfAnyAllocation) {
 }
 
 } // namespace
-
-extern "C" {
-void *__wrap_malloc(size_t size) {
-    return next_fails() ? nullptr : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size) {
-    return next_fails() ? nullptr : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *block, size_t size) {
-    return next_fails() ? nullptr : __real_realloc(block, size);
-}
-}

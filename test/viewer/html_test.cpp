@@ -1,26 +1,17 @@
 // The page's writer runs inside the agent, so it must outlive any lack of memory.
+#include "support/allocations.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 extern "C" {
 #include "profile/formats/formats.h"
-
-// The linker sends the allocations of our code here.
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *block, size_t size);
 }
 
 using testing::EndsWith;
 using testing::HasSubstr;
 
 namespace {
-
-long allocations_before_failure = -1;
-
-bool next_fails() {
-    return allocations_before_failure-- == 0;
-}
 
 void add_samples(profile *profile) {
     const int64_t start = 1700000000000000000;
@@ -98,17 +89,3 @@ TEST_F(Html, AMarkShowsWholeCharactersOfTextAndNoOtherBytes) {
 }
 
 } // namespace
-
-extern "C" {
-void *__wrap_malloc(size_t size) {
-    return next_fails() ? nullptr : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size) {
-    return next_fails() ? nullptr : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *block, size_t size) {
-    return next_fails() ? nullptr : __real_realloc(block, size);
-}
-}
