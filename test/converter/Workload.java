@@ -90,6 +90,8 @@ public class Workload {
         }
         LOCK.lock();
         try {
+            // The next thread leaves the monitor 25 ms later, and must find the lock taken.
+            for (int i = 0; i < 100 && !LOCK.hasQueuedThreads(); i++) Thread.sleep(1);
             Thread.sleep(25);
         } finally {
             LOCK.unlock();

@@ -85,9 +85,11 @@ TEST(Unwind, AgreesWithLibunwind) {
     sigaction(SIGALRM, &action, nullptr);
     signal(SIGUSR1, [](int) { realigned(sink % 100 + 1); });
     for (int seen = -1; taken < SAMPLES;) {
-        itimerval once{{0, 0}, {0, 50 + taken % 100}};
-        if (seen != taken) setitimer(ITIMER_REAL, &once, nullptr);
-        seen = taken;
+        if (seen != taken) {
+            seen = taken; // before the timer is set, since it may fire at once
+            itimerval once{{0, 0}, {0, 50 + seen % 100}};
+            setitimer(ITIMER_REAL, &once, nullptr);
+        }
         realigned(sink % 100 + 1);
         raise(SIGUSR1);
     }
