@@ -34,8 +34,9 @@ uintptr_t heap_field(uintptr_t object, intptr_t offset);
 // Whether the object of a weak JNI reference has been collected.
 bool heap_weak_is_cleared(jweak reference);
 
-// Copies whole characters of a String as UTF-8, and returns their size. Needs heap_prepare_strings.
-size_t heap_string(uintptr_t string, char *text, size_t most);
+// Copies whole characters of a String as UTF-8, and returns their size, or -1 if it cannot be read now. Needs
+// heap_prepare_strings.
+intptr_t heap_string(uintptr_t string, char *text, size_t most);
 
 static inline uint32_t heap_begin_reading(void) {
     return LOAD_ACQUIRE(heap.pauses);

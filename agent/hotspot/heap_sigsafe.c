@@ -42,9 +42,9 @@ static size_t put_code_point(uint32_t code, char *text) {
     return size;
 }
 
-size_t heap_string(uintptr_t string, char *text, size_t most) {
+intptr_t heap_string(uintptr_t string, char *text, size_t most) {
     uintptr_t array = heap_field(string, heap.string_value);
-    if (!heap_is_object(array)) return 0;
+    if (!heap_is_object(array)) return -1;
     bool is_wide = peek_u8(string + heap.string_coder);
     uintptr_t at = array + heap.array_bytes, end = at + (uint32_t)peek_i32(array + heap.array_length);
     size_t size = 0;
@@ -56,5 +56,5 @@ size_t heap_string(uintptr_t string, char *text, size_t most) {
         }
         size += put_code_point(code >> 11 == 0xd800 >> 11 ? 0xfffd : code, text + size);
     }
-    return size;
+    return (intptr_t)size;
 }

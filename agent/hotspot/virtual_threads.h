@@ -41,7 +41,9 @@ struct virtual_thread virtual_thread_on(uintptr_t carrier);
 // `thread` is a local JNI reference.
 struct virtual_thread virtual_thread_of(jobject thread);
 
-// Empty if it has none, or it cannot be read now.
+#define UNREADABLE_NAME "[unreadable_name]"
+
+// Empty if it has none, and UNREADABLE_NAME if it cannot be read now.
 size_t virtual_thread_name(struct virtual_thread thread, char *text, size_t most);
 
 // The frames of one stack chunk, which are those from `sp` up to `end`.

@@ -1,5 +1,7 @@
 #include "agent/hotspot/virtual_threads.h"
 
+#include <string.h>
+
 struct virtual_layout virtual_layout;
 
 static struct virtual_thread thread_at(uintptr_t object, uint32_t pauses) {
@@ -28,8 +30,10 @@ struct virtual_thread virtual_thread_of(jobject thread) {
 }
 
 size_t virtual_thread_name(struct virtual_thread thread, char *text, size_t most) {
-    size_t size = heap_string(heap_field(thread.object, virtual_layout.name), text, most);
-    return heap_stood_still(thread.pauses) ? size : 0;
+    intptr_t size = heap_string(heap_field(thread.object, virtual_layout.name), text, most);
+    if (size >= 0 && heap_stood_still(thread.pauses)) return size;
+    memcpy(text, UNREADABLE_NAME, sizeof UNREADABLE_NAME);
+    return sizeof UNREADABLE_NAME - 1;
 }
 
 uintptr_t virtual_thread_chunk(struct virtual_thread thread) {

@@ -1,5 +1,7 @@
 #include "agent/recorder/thread_keys.h"
 
+#include "agent/hotspot/virtual_threads.h"
+
 enum { LARGEST_TID = 1 << 22, MOST_FIRST_NAMES = 3 << 14 };
 
 static uint32_t choose_key(struct thread_keys *keys, struct chunk *chunk, pid_t tid, uint64_t identity) {
@@ -16,12 +18,16 @@ uint32_t thread_keys_get(struct thread_keys *keys, struct chunk *chunk, const st
     const char *name = record_thread_name(record);
     size_t size = whole ? whole->size : strlen(name);
     int64_t java_id = whole ? whole->java_id : 0;
-    uint64_t identity = hash_bytes(hash_word(record->tid, 0) ^ java_id, name, size) | 1;
+    uint64_t seed = hash_word(record->tid, 0) ^ java_id, identity = hash_bytes(seed, name, size) | 1;
     uint32_t key = (uint32_t)id_map_get(&keys->in_chunk, identity);
     if (key) return key;
 
     key = choose_key(keys, chunk, record->tid, identity);
     chunk_require(chunk, id_map_put(&keys->in_chunk, identity, key));
+    // While the collector hides a virtual thread's name, the last one stands in.
+    if (!record->tid)
+        chunk_require(chunk, id_map_put(&keys->in_chunk,
+                                        hash_bytes(seed, UNREADABLE_NAME, strlen(UNREADABLE_NAME)) | 1, key));
     struct buffer *entry = jfr_add_constant(&chunk->batch, JFR_THREAD, key);
     if (whole)
         jfr_put_string(entry, JFR_STRING_UTF8, name, size);

@@ -26,21 +26,22 @@ class VirtualThreads : public ProfiledOnJdk {
                    : "request n\u00b0 " + std::to_string(request) + (request % 2 ? "" : " \U0001F6D2");
     }
 
-    // Under ZGC, a name cannot be read once the collector has moved on from it.
-    void expect_requests(const Command &flags, double least_whole, bool names_may_lack) {
+    // A name cannot be read in a pause, nor under ZGC once the collector has moved on from it. That shows only
+    // until the thread's first good sample.
+    void expect_requests(const Command &flags, double least_whole, bool is_zgc) {
         SCOPED_TRACE(flags.back());
         Recording recording = profile(java("event=cpu,interval=1ms,alloc=1m",
                                            Command{"-Xmx200m"} + flags + Command{"Virtual", "requests"}));
         std::vector<Event> events = recording.of_type("jdk.ObjectAllocationInNewTLAB");
         events.insert(events.end(), recording.samples.begin(), recording.samples.end());
-        size_t working = 0, whole = 0;
+        size_t working = 0, whole = 0, nameless = 0;
         for (const Event &event : events) {
             int64_t request = event.number("contextId");
             if (request) {
                 ASSERT_EQ(event.number("javaId"), printed("id" + std::to_string(request)));
                 ASSERT_EQ(event.number("tid"), 0);
-                ASSERT_TRUE(event.thread() == name_of(request) || (names_may_lack && event.thread().empty()))
-                    << event.thread();
+                ASSERT_THAT(event.thread(), testing::AnyOf(name_of(request), "[unreadable_name]"));
+                nameless += event.thread() != name_of(request);
             }
             if (!event.stack->has("Virtual.work")) continue;
             working++;
@@ -49,6 +50,9 @@ class VirtualThreads : public ProfiledOnJdk {
                 << event.stack->text;
         }
         EXPECT_GT(working, 500U);
+        if (!is_zgc) {
+            EXPECT_LE(nameless, working * 0.01);
+        }
         EXPECT_GE(whole, working * least_whole) << recording.describe(
             [](const Event &sample) { return sample.stack->has("Virtual.work") && !is_whole(sample); });
     }
