@@ -77,6 +77,7 @@ static uint32_t read_signed(const struct vm_layout *layout, uintptr_t *position)
 }
 
 int32_t java_method_line(const struct vm_layout *layout, const struct java_method *method, int32_t bci) {
+    if (bci == BCI_UNKNOWN) return 0;
     uintptr_t position = (uintptr_t)java_method_lines(method), end = position + method->lines_size;
     uint32_t start = 0, line = 0, best_start = 0, best_line = 0;
     for (uint8_t byte; position < end && (byte = *(const uint8_t *)position++);) {

@@ -21,6 +21,8 @@ struct java_method {
     uint8_t bytes[]; // the class's name, the name and the signature, each padded to a word; the line table
 };
 
+enum { BCI_UNKNOWN = -1 };
+
 enum site_role { SITE_IS_PLAIN, SITE_ENTERS_CONTINUATION, SITE_YIELDS };
 
 // A pc in a compiled method.
@@ -110,5 +112,5 @@ void code_arena_wipe(struct code_arena *arena);
 // new places by the old. Past half of the arena, the result is a reason frame.
 uint64_t code_tables_carry_over(struct code_tables *tables, struct id_map *moved, uint64_t frame);
 
-// 0 if the method has no line table.
+// 0 if the method has no line table, or the index is unknown.
 int32_t java_method_line(const struct vm_layout *layout, const struct java_method *method, int32_t bci);

@@ -164,6 +164,16 @@ static enum site_role role_of(const struct java_method *method) {
     return is_text(java_method_name(method), method->name_size, "doYield") ? SITE_YIELDS : SITE_IS_PLAIN;
 }
 
+// A method's entry and its synchronisation have negative indexes. Between safepoints, JDK 8 sometimes gives
+// the entry for a caller too, though no call is there.
+static int32_t bci_of(const struct vm_layout *layout, const struct java_method *method, int32_t bci,
+                      bool is_caller) {
+    enum { INVOKESTATIC = 0xb8, INVOKEDYNAMIC = 0xba, BREAKPOINT = 0xca };
+    if (bci > 0 || !is_caller) return MAX(bci, 0);
+    uint8_t first = peek_u8(method->const_method + layout->const_size);
+    return first == INVOKESTATIC || first == INVOKEDYNAMIC || first == BREAKPOINT ? 0 : BCI_UNKNOWN;
+}
+
 // A site's methods are in its own arena, so that they are wiped together.
 static struct java_site *copy_site(const struct vm_layout *layout, const struct code_tables *tables,
                                    struct code_arena *arena, uintptr_t nmethod, uint32_t first_scope) {
@@ -188,8 +198,8 @@ static struct java_site *copy_site(const struct vm_layout *layout, const struct 
         if (scope.caller) scope = nmethod_scope(layout, nmethod, scope.caller);
         const struct java_method *method = method_in(layout, tables, arena, scope.method);
         if (!method) return NULL;
-        // A method's entry and its synchronisation have negative indexes.
-        site->frames[i] = (struct inlined_frame){code_place(tables, method), MAX(scope.bci, 0)};
+        site->frames[i] =
+            (struct inlined_frame){code_place(tables, method), bci_of(layout, method, scope.bci, i > 0)};
         site->role = role_of(method);
     }
     return site;

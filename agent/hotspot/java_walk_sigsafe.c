@@ -164,6 +164,7 @@ static const struct java_site *site_before_deopt(const struct java_walker *walke
 
 static enum step step_compiled(const struct java_walker *walker, struct walk *walk,
                                const struct java_site *site) {
+    if (UNLIKELY(!site->is_exact)) walk->frame.sp += pushed_for_leaf_call(walk->frame.pc);
     site = site_before_deopt(walker, site, walk->frame.sp);
     if (!site || !site->frame_size) return stop(walker, walk, BROKEN_COMPILED_FRAME);
     if (UNLIKELY(site->role == SITE_ENTERS_CONTINUATION && walk->is_virtual && walk->saw_java))

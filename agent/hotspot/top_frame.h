@@ -41,6 +41,9 @@ bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct c
 void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame, bool interrupted,
                   const ucontext_t *registers, struct caller_candidates *callers);
 
+// What a compiled method has pushed beyond its frame for a call of the JVM that returns to `pc`.
+uintptr_t pushed_for_leaf_call(uintptr_t pc);
+
 // False if the interpreter has a whole frame at fp. Otherwise `method` may be the one being entered.
 bool interpreter_between_frames(const struct method_entries *entries, const ucontext_t *registers,
                                 uintptr_t *method, struct caller_candidates *callers);

@@ -106,10 +106,33 @@ static bool add_if_leaving(struct caller_candidates *callers, struct cpu_frame f
     return true;
 }
 
-// The amount if the instruction is `sub rsp, imm`, or 0.
+enum { ADD_TO_RSP = 0xc4, SUBTRACT_FROM_RSP = 0xec };
+
+// The amount if the instruction is that operation with a constant, or 0.
+static uintptr_t stack_change_at(uintptr_t pc, uint8_t operation) {
+    if (peek_u8(pc + 2) != operation) return 0;
+    if (CODE_IS(pc, "\x48\x83")) return peek_u8(pc + 3);
+    return CODE_IS(pc, "\x48\x81") ? (uint32_t)peek_i32(pc + 3) : 0;
+}
+
 static uintptr_t stack_reserved_at(uintptr_t pc) {
-    if (CODE_IS(pc, "\x48\x83\xec")) return peek_u8(pc + 3);
-    return CODE_IS(pc, "\x48\x81\xec") ? (uint32_t)peek_i32(pc + 3) : 0;
+    return stack_change_at(pc, SUBTRACT_FROM_RSP);
+}
+
+// The call may be padded by a word. Around sin, cos, tan and pow, JDK 8 also saves every register: the code
+// after the call hands the result to the x87 unit, and releases the general registers last.
+uintptr_t pushed_for_leaf_call(uintptr_t pc) {
+    enum { LONGEST_RESTORE = 640, GENERAL_REGISTERS = 16 * WORD, JUMP = 0xe9 };
+    uintptr_t padding = stack_change_at(pc, ADD_TO_RSP) == WORD ? WORD : 0, pushed = padding;
+    if (padding && peek_u8(pc += 4) == JUMP) pc += 5 + peek_i32(pc + 1);
+    if (!CODE_IS(pc, "??\x11\x04\x24\xdd\x04\x24") && !CODE_IS(pc, "???\x11\x04\x24\xdd\x04\x24"))
+        return padding;
+    for (uintptr_t end = pc + LONGEST_RESTORE; pc < end; pc++) {
+        uintptr_t released = stack_change_at(pc, ADD_TO_RSP);
+        pushed += released;
+        if (released == GENERAL_REGISTERS) return pushed;
+    }
+    return padding;
 }
 
 // A prologue either pushes rbp and then reserves the rest, or reserves all and then stores rbp.

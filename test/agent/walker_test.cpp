@@ -13,6 +13,7 @@ class Walker : public ProfiledOnJdk {
     // Of all calls from one Java frame to the next in the samples, the share that the bytecode does not make.
     double share_of_false_calls(const Recording &recording, std::string &examples) {
         std::map<std::string, int> edges;
+        double unplaced = 0;
         for (const Event &sample : recording.samples) {
             // Only the top of a stack is in doubt. The rest would dilute the share.
             const std::vector<Frame> &frames = sample.stack->frames;
@@ -25,6 +26,7 @@ class Walker : public ProfiledOnJdk {
                 edges[caller.type_name + " " + caller.method + " " + caller.descriptor + " " +
                       std::to_string(caller.bci) + " " + callee.method]++;
                 seen++;
+                unplaced += caller.bci < 0;
             }
         }
         std::string list;
@@ -39,6 +41,7 @@ class Walker : public ProfiledOnJdk {
             if (line[0] != 'o') examples += line + "\n";
         }
         EXPECT_GT(right, 1000);
+        EXPECT_LE(unplaced, right * 0.01);
         return wrong / (right + wrong);
     }
 };

@@ -9,6 +9,7 @@ import java.util.Map;
 /**
  * Checks calls against the class files. Each line of the input is "CLASS METHOD DESCRIPTOR BCI CALLEE", and is
  * printed back after "ok" if the bytecode there calls a method of that name, and after "wrong" if it does not.
+ * With a BCI of -1, the call may be anywhere in the method.
  */
 public class CallEdges {
     private final Object[] constants;
@@ -51,12 +52,28 @@ public class CallEdges {
 
     private boolean calls(String method, int bci, String callee) {
         byte[] attribute = code.get(method);
-        int at = 8 + bci;
-        if (attribute == null || at + 2 >= attribute.length) return false;
-        int opcode = attribute[at] & 0xff;
+        if (attribute == null) return false;
+        if (bci >= 0) return callsAt(attribute, 8 + bci, callee);
+        for (int at = 8; at < attribute.length; at++) {
+            if (callsAt(attribute, at, callee)) return true;
+        }
+        return false;
+    }
+
+    private boolean callsAt(byte[] attribute, int at, String callee) {
+        int opcode = at + 2 < attribute.length ? attribute[at] & 0xff : 0;
         if (opcode < 0xb6 || opcode > 0xb9) return false;
-        int reference = (Integer) constants[(attribute[at + 1] & 0xff) << 8 | attribute[at + 2] & 0xff];
-        return constants[(Integer) constants[reference & 0xffff] >>> 16].equals(callee);
+        int reference = pair((attribute[at + 1] & 0xff) << 8 | attribute[at + 2] & 0xff);
+        return callee.equals(constant(pair(reference & 0xffff) >>> 16));
+    }
+
+    private Object constant(int index) {
+        return index < constants.length ? constants[index] : null;
+    }
+
+    /** A constant that holds two indexes, or 0. */
+    private int pair(int index) {
+        return constant(index) instanceof Integer ? (Integer) constant(index) : 0;
     }
 
     public static void main(String[] args) throws IOException {
