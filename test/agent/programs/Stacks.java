@@ -98,10 +98,11 @@ public class Stacks {
         byte[] bytes = new byte[16384];
         Object[] objects = new Object[4096];
         MessageDigest sha = MessageDigest.getInstance("SHA-256");
+        MessageDigest longSha = MessageDigest.getInstance("SHA-512");
         IntSupplier[] suppliers = {() -> 1, () -> 2, () -> 3, () -> 4, () -> 5};
         marker(() -> tiny(500));
         marker(() -> big.modPow(big, big.add(BigInteger.TEN)));
-        marker(() -> sha.digest(bytes));
+        marker(() -> longSha.digest(bytes).length + sha.digest(bytes).length);
         marker(() -> {
             CRC32 crc = new CRC32();
             crc.update(bytes);
