@@ -1,7 +1,7 @@
 # Files named *_sigsafe.c run in signal handlers. A test checks what they import.
 contrail_room(agent
-    agent.c capture.c contexts.c exec_hooks.c file_pattern.c log.c name_list.c options.c options_settle.c own_thread.c
-    quantity.c scout.c session.c status.c threads.c virtual_tags.c
+    agent.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c log.c name_list.c options.c options_settle.c
+    own_thread.c quantity.c scout.c session.c status.c threads.c virtual_tags.c
     capture_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
 
     hotspot/code_tables.c hotspot/heap.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/notes.c
@@ -13,18 +13,19 @@ contrail_room(agent
 
     recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c recorder/labels.c
     recorder/output.c recorder/recorder.c recorder/reports.c recorder/rings.c recorder/stacks.c
-    recorder/thread_keys.c recorder/wall_events.c
+    recorder/thread_keys.c recorder/unfinished.c recorder/wall_events.c
     recorder/rings_sigsafe.c
 
-    sources/alloc.c sources/counter.c sources/cpu.c sources/live.c sources/lock.c sources/parked.c sources/sources.c
-    sources/user.c sources/wall.c sources/window.c
+    sources/alloc.c sources/counter.c sources/cpu.c sources/hooked_call.c sources/live.c sources/lock.c
+    sources/native_lock.c sources/native_memory.c sources/parked.c sources/sources.c sources/user.c sources/wall.c
+    sources/window.c
     sources/counter_sigsafe.c sources/cpu_sigsafe.c sources/sources_sigsafe.c sources/wall_sigsafe.c
     sources/window_sigsafe.c
     USES native profile jfr base)
 target_link_libraries(contrail_agent PUBLIC contrail_jni)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/asprof.h ${PROJECT_BINARY_DIR}/rooms/agent/asprof.h SYMBOLIC)
 
-add_library(contrail SHARED entry_points.c)
+add_library(contrail SHARED entry_points.c preload.c)
 target_link_libraries(contrail PRIVATE contrail_agent)
 # nodelete: handlers and hooks outlive any dlclose. now: lazy binding is not signal-safe.
 target_link_options(contrail PRIVATE

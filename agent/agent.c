@@ -189,7 +189,7 @@ static enum command_status execute(const char *command, struct reply *reply, boo
     struct error log_error;
     bool is_valid = options_parse(&options, command, &reply->error) == 0;
     bool starts = options.action == ACTION_START || options.action == ACTION_RESUME;
-    if (is_valid && starts) session_look_around();
+    if (is_valid && starts) session_look_around(&options);
     if (options.log_level == LOG_AS_BEFORE && options.action != ACTION_STOP && options.action != ACTION_DUMP)
         options.log_level = LOG_INFO;
 
@@ -221,7 +221,7 @@ enum command_status agent_execute_to_log(const char *command) {
 }
 
 static void on_vm_init(void) {
-    if (agent.session.state == SESSION_PREPARED) session_look_around();
+    if (agent.session.state == SESSION_PREPARED) session_look_around(NULL);
     pthread_mutex_lock(&agent.mutex);
     agent.jvm_is_starting = false;
     struct error error;

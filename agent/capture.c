@@ -1,5 +1,17 @@
 #include "agent/capture.h"
 
+struct ring_slot capture_wait_for_room(struct thread *thread) {
+    struct ring_slot slot = capture_begin(thread);
+    if (LIKELY(slot.record)) return slot;
+    for (int64_t deadline = monotonic_ns() + NS_PER_SECOND; !slot.record; slot = capture_begin(thread)) {
+        capture_end(slot, 0); // this wakes the recorder
+        if (!LOAD_ACQUIRE(capture.rings.open) || monotonic_ns() > deadline) return (struct ring_slot){0};
+        // Not by nanosleep, which would let the thread be cancelled in the middle of a free.
+        wakeup_wait(&(struct wakeup){0}, 100 * NS_PER_US);
+    }
+    return slot;
+}
+
 bool capture_submit(const struct record *record) {
     struct ring_slot slot = capture_begin(NULL);
     if (slot.record) memcpy(slot.record, record, record->size);

@@ -5,15 +5,28 @@
 #include "agent/recorder/rings.h"
 #include "agent/threads.h"
 
-enum { LARGEST_PAYLOAD = 6144 };
+enum {
+    LARGEST_PAYLOAD = 6144,
+    LARGEST_UNFINISHED = sizeof(struct unfinished_walk) + sizeof(struct stack_copy) + MOST_COPIED_BYTES,
+};
 
-enum category { CATEGORY_CPU, CATEGORY_ALLOC, CATEGORY_LOCK, CATEGORY_WALL, CATEGORY_SPAN, RATE_CATEGORIES };
+enum category {
+    CATEGORY_CPU,
+    CATEGORY_ALLOC,
+    CATEGORY_LOCK,
+    CATEGORY_WALL,
+    CATEGORY_SPAN,
+    CATEGORY_NATIVE_MEMORY,
+    CATEGORY_NATIVE_LOCK,
+    RATE_CATEGORIES
+};
 
 struct capture {
     struct rings rings;
     struct stack_walker walker; // changes only while the rings are closed
     struct code_tables code_tables;
     struct wakeup scout;
+    bool wants_hard_steps;  // the scout is to load libunwind
     bool is_outside_window; // of the options begin and end
     struct rate_limit {
         int64_t gap,
@@ -26,7 +39,7 @@ extern struct capture capture;
 
 static inline size_t capture_largest_record(void) {
     return sizeof(struct record) + sizeof(struct thread_name) + LONGEST_OWN_NAME + WORD +
-           stack_walker_capacity(&capture.walker) * sizeof(uint64_t) + LARGEST_PAYLOAD;
+           stack_walker_capacity(&capture.walker) * sizeof(uint64_t) + LARGEST_UNFINISHED + LARGEST_PAYLOAD;
 }
 
 // Takes a ring for the calling thread. `thread` may be NULL.
@@ -69,6 +82,10 @@ void capture_end(struct ring_slot slot, size_t payload_size);
 void capture_cancel(struct ring_slot slot);
 
 // The rest is not for signal handlers.
+
+// Like capture_begin, but waits up to a second for room. The slot is empty if none comes, or nothing is being
+// recorded.
+struct ring_slot capture_wait_for_room(struct thread *thread);
 
 // Publishes a copy of a sealed record. False if there is no room.
 bool capture_submit(const struct record *record);

@@ -43,7 +43,9 @@ bool capture_has_allowance(enum category category) {
 void capture_count(const struct record *record, int64_t samples, enum reason broken) {
     FETCH_ADD(capture.samples, samples);
     if (!record) FETCH_ADD(capture.dropped, samples);
-    if (record && broken) FETCH_ADD(capture.broken, samples);
+    if (!record || !broken) return;
+    FETCH_ADD(capture.broken, samples);
+    if (record->unfinished_size) record_unfinished(record)->counted_as_broken = samples;
 }
 
 static void set_tags(struct record *record, const struct tag_slot *tags) {
@@ -57,7 +59,7 @@ static void end_own_name(struct record *record, int64_t java_id, size_t size) {
     name->size = (uint32_t)size;
     name->text[size] = '\0';
     record->name = NULL;
-    record->own_name_size = (uint32_t)ALIGN_UP(offsetof(struct thread_name, text) + size + 1, WORD);
+    record->own_name_size = (uint16_t)ALIGN_UP(offsetof(struct thread_name, text) + size + 1, WORD);
 }
 
 void capture_identify_virtual(struct record *record, struct virtual_thread thread) {
@@ -104,6 +106,19 @@ void capture_describe(struct record *record, enum record_kind kind, struct threa
     if (!capture_identify(record, kind, thread, signal)) name_by_kernel(record, thread, signal);
 }
 
+static NOINLINE void attach_copy(struct record *record, const struct second_chance *chance) {
+    struct unfinished_walk *unfinished = record_unfinished(record);
+    *unfinished = (struct unfinished_walk){chance->first, chance->end, 0};
+    record->unfinished_size =
+        (uint16_t)(sizeof *unfinished + stack_copy_take((struct stack_copy *)(unfinished + 1),
+                                                        capture.walker.libraries, chance->frame,
+                                                        chance->interrupted, chance->registers,
+                                                        chance->java_frames));
+    // The code may be a new library's, or need libunwind.
+    bool needs_rule = record_frames(record)[chance->end - 1] == make_frame(FRAME_REASON, BROKEN_UNWIND_RULE);
+    if (!needs_rule || !EXCHANGE(capture.wants_hard_steps, true)) wakeup_call(&capture.scout);
+}
+
 enum reason capture_stack(struct record *record, struct thread *thread, struct walk_start start) {
     struct walk_hints no_hints = {0};
     start.is_virtual = !record->tid;
@@ -111,6 +126,7 @@ enum reason capture_stack(struct record *record, struct thread *thread, struct w
         stack_walk(&capture.walker, thread ? &thread->hints : &no_hints, &start, record_frames(record));
     record->frame_count = stack.count;
     record->truncated = stack.truncated;
+    if (UNLIKELY(stack.chance.end)) attach_copy(record, &stack.chance);
     if (stack.broken == BROKEN_UNKNOWN_CODE) wakeup_call(&capture.scout); // perhaps a new library
     if (capture.walker.java.layout && code_tables_nearly_full(&capture.code_tables))
         wakeup_call(&capture.rings.reader);

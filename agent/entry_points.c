@@ -1,12 +1,10 @@
-// How a process reaches the agent: as a JVMTI agent, through the C API, and by LD_PRELOAD.
+// How a process reaches the agent: as a JVMTI agent, and through the C API.
 #include "agent/agent.h"
 #include "agent/java/binding.h"
 #include "agent/name_list.h"
 #include "agent/threads.h"
 
-#include <dlfcn.h>
 #include <jvmti.h>
-#include <stdlib.h>
 
 enum { EXIT_BAD_OPTIONS = 100, EXIT_FAILED = 200, MOST_MESSAGES = 1024 };
 
@@ -50,19 +48,4 @@ asprof_error_t asprof_execute(const char *command, asprof_writer_t output_callba
 asprof_thread_local_data *asprof_get_thread_local_data(void) {
     struct thread *thread = thread_self();
     return thread ? &thread->local : NULL;
-}
-
-// The variable may be meant for another copy of the library, while this one is loaded as an agent.
-static bool is_preloaded(void) {
-    Dl_info self;
-    const char *preloads = getenv("LD_PRELOAD");
-    if (!preloads || !dladdr((void *)is_preloaded, &self)) return false;
-    const char *slash = strrchr(self.dli_fname, '/');
-    return strstr(preloads, slash ? slash + 1 : self.dli_fname);
-}
-
-// A failure is logged, and the program runs without a profile.
-__attribute__((constructor)) static void run_preload_command(void) {
-    const char *command = getenv("ASPROF_COMMAND");
-    if (command && is_preloaded()) agent_execute_to_log(command);
 }

@@ -1,10 +1,12 @@
 #include "agent/exec_hooks.h"
 
+#include "agent/recorder/recorder.h"
 #include "agent/threads.h"
 
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 static pid_t profiled_process;
 
@@ -12,7 +14,13 @@ static pid_t profiled_process;
 static bool before_exec(void) {
     bool is_profiled = getpid() == profiled_process && threads_are_watched();
     if (is_profiled) threads_announce(THREAD_EXECS);
+    if (is_profiled) recorder_flush();
     return is_profiled;
+}
+
+static void hooked_exit(int code) {
+    if (getpid() == profiled_process) recorder_flush();
+    _exit(code);
 }
 
 static int after_exec(bool was_paused, int result) {
@@ -65,10 +73,17 @@ DEFINE_LIST_HOOK(execle, EXECLE)
 
 void exec_hooks(struct import_hook hooks[EXEC_HOOK_COUNT]) {
 #define HOOK(name)                                                                                           \
-    { #name, (void *)(name), (void *)hooked_##name }
-    const struct import_hook all[EXEC_HOOK_COUNT] = {HOOK(execve), HOOK(execvpe), HOOK(fexecve),
-                                                     HOOK(execv),  HOOK(execvp),  HOOK(execl),
-                                                     HOOK(execlp), HOOK(execle)};
+    { #name, (void *)(name), (void *)hooked_##name, false }
+    const struct import_hook all[EXEC_HOOK_COUNT] = {HOOK(execve),
+                                                     HOOK(execvpe),
+                                                     HOOK(fexecve),
+                                                     HOOK(execv),
+                                                     HOOK(execvp),
+                                                     HOOK(execl),
+                                                     HOOK(execlp),
+                                                     HOOK(execle),
+                                                     {"_exit", (void *)_exit, (void *)hooked_exit, false},
+                                                     {"_Exit", (void *)_Exit, (void *)hooked_exit, false}};
     memcpy(hooks, all, sizeof all);
     profiled_process = getpid();
 }

@@ -90,13 +90,12 @@ static bool read_event(struct options *options, const struct option *option, cha
     static const enum cpu_engine engines[] = {ENGINE_PERF, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER,
                                               ENGINE_NONE};
     const char *event = option->argument && !value ? option->name : value;
-    int addition = CHOICE(event, "alloc", "lock"),
+    int addition = CHOICE(event, "alloc", "lock", "nativemem", "nativelock"),
         choice = CHOICE(event, "cpu", "cpu-clock", "ctimer", "itimer", "wall");
-    options->is_alloc_event |= addition == 0;
-    options->is_lock_event |= addition == 1;
+    if (addition >= 0) options->added_events |= 1U << addition;
     if (addition >= 0) return true;
     bool is_java_method = event && strchr(event, '.') && !strpbrk(event, ":/");
-    if (!event || !*event || is_java_method || CHOICE(event, "nativemem", "nativelock") >= 0) return false;
+    if (!event || !*event || is_java_method) return false;
     options->event =
         choice < 0 ? event : (const char *const[]){"cpu", "cpu-clock", "ctimer", "itimer", "wall"}[choice];
     options->engine = choice < 0 ? ENGINE_COUNTER : engines[choice];
@@ -175,7 +174,7 @@ static bool read_filter(struct options *options, const struct option *option UNU
     return !value || !*value || read_list(options, value, ';', read_tid_range);
 }
 
-// The last three have no source yet, and so no events to limit.
+// The last has no source yet, and so no events to limit.
 static bool read_rate(struct options *options, char *text) {
     char *colon = strchr(text, ':');
     if (!colon) return false;
@@ -295,19 +294,21 @@ static const struct option known_options[] = {
     CONSTANT("list", action, ACTION_LIST),
     CONSTANT("version", action, ACTION_VERSION),
 
-    SPECIAL("event", read_event, "cpu, ctimer, itimer, wall, alloc, lock or a perf event; Contrail has no Java methods or native memory yet"),
+    SPECIAL("event", read_event, "cpu, ctimer, itimer, wall, alloc, lock, nativemem, nativelock or a perf event; Contrail has no Java methods yet"),
     {"cpu", read_event, 0, true, "no value"},
     {"interval", read_interval, AT(interval), QUANTITY_INTERVAL,
      "a whole number above 0, with ns, us, ms or s for a time, such as 10ms"},
     {"wall", read_source, AT(wall_interval), QUANTITY_INTERVAL, "an interval such as 50ms, or no value"},
     {"alloc", read_source, AT(alloc_interval), QUANTITY_BYTES, "a size such as 512k, or no value"},
     {"lock", read_source, AT(lock_threshold), QUANTITY_INTERVAL, "a time such as 10us, or no value"},
-    FLAG(live), FLAG(all), FLAG(nobatch), FLAG(ttsp), FLAG(nostop),
+    {"nativemem", read_source, AT(malloc_interval), QUANTITY_BYTES, "a size such as 512k, or no value"},
+    {"nativelock", read_source, AT(native_lock_threshold), QUANTITY_INTERVAL, "a time such as 10us, or no value"},
+    FLAG(live), FLAG(nofree), FLAG(all), FLAG(nobatch), FLAG(ttsp), FLAG(nostop),
     SPECIAL("filter", read_filter, "up to 64 thread ids or ranges, such as 120-127;132, or no value"),
     {"threadfilter", read_pattern, AT(thread_filter), 0, "a thread's name, in which * is any text, up to 64 times"},
     {"begin", read_text, AT(begin), 0, "the name of a native function"},
     {"end", read_text, AT(end), 0, "the name of a native function"},
-    SPECIAL("ratelimit", read_rates, "events a second for cpu, wall, alloc, lock or span, such as alloc:100;lock:50"),
+    SPECIAL("ratelimit", read_rates, "events a second for cpu, wall, alloc, lock, nativemem, nativelock or span, such as alloc:100;lock:50"),
     SPECIAL("jstackdepth", read_depth, "N or N/M, with M up to N and N from 1 to 65536"),
     SPECIAL("cstack", read_cstack, "dwarf, vm, vmx, fp or no"),
     SPECIAL("features", read_features, "any of mixed, vtable, comptask and pcaddr, joined by +"),
@@ -346,7 +347,7 @@ static const struct option known_options[] = {
     SPECIAL("loglevel", read_log_level, "debug, info, warn, error or none"),
     FLAG(quiet),
 
-    NOT_YET("tlab"), NOT_YET("nativelock"), NOT_YET("nativemem"), NOT_YET("nofree"), NOT_YET("trace"), NOT_YET("proc"),
+    NOT_YET("tlab"), NOT_YET("trace"), NOT_YET("proc"),
     NOT_YET("jfrsync"), NOT_YET("sched"), NOT_YET("record-cpu"), NOT_YET("alluser"), NOT_YET("target-cpu"),
     NOT_YET("fdtransfer"), NOT_YET("collector"), NOT_YET("pyroscope"), NOT_YET("service"), NOT_YET("upload"),
     NOT_YET("spool"),
@@ -389,6 +390,8 @@ int options_parse(struct options *options, const char *command, struct error *er
         .interval = NOT_GIVEN,
         .alloc_interval = NOT_GIVEN,
         .lock_threshold = NOT_GIVEN,
+        .malloc_interval = NOT_GIVEN,
+        .native_lock_threshold = NOT_GIVEN,
         .signal = SIGPROF,
         .stack_depth = 2048,
         .kept_depth = 2048,

@@ -36,6 +36,8 @@ enum thread_label { THREAD_LABEL_NONE, THREAD_LABEL_NAME, THREAD_LABEL_POOL };
 // The bits of `jfropts`.
 enum { OMIT_SYSTEM_INFO = 1, OMIT_LIBRARIES = 4, OMIT_CPU_LOAD = 8 };
 
+enum added_event { ADDED_ALLOC, ADDED_LOCK, ADDED_MALLOC, ADDED_NATIVE_LOCK };
+
 enum { MOST_PATTERNS = 64, MOST_TID_RANGES = 64, NOT_GIVEN = -1 };
 
 struct patterns {
@@ -61,9 +63,10 @@ struct options {
     size_t tid_range_count;
     struct patterns thread_filter;
 
-    int64_t alloc_interval, lock_threshold; // NOT_GIVEN if that source is off
-    bool live, all;
-    bool is_alloc_event, is_lock_event; // named by `event`, so that `interval` may be theirs
+    // Each is NOT_GIVEN if that source is off.
+    int64_t alloc_interval, lock_threshold, malloc_interval, native_lock_threshold;
+    bool live, nofree, all;
+    unsigned added_events; // bits of those that `event` has named, so that `interval` may be theirs
 
     const char *begin, *end;
     bool ttsp, nostop;
@@ -101,7 +104,7 @@ struct options {
 int options_parse(struct options *options, const char *command, struct error *error);
 void options_free(struct options *options);
 
-// Of a start: how many of CPU or a counter, wall clock, allocation and locks.
+// Of a start: how many of CPU or a counter, wall clock, allocation, locks, native memory and native locks.
 int options_count_sources(const struct options *options);
 
 bool options_format_holds_one_profile(const struct options *options);

@@ -15,7 +15,8 @@ enum {
 
 int options_count_sources(const struct options *options) {
     return (options->engine != ENGINE_NONE) + (options->wall_interval != 0) +
-           (options->alloc_interval != NOT_GIVEN) + (options->lock_threshold != NOT_GIVEN);
+           (options->alloc_interval != NOT_GIVEN) + (options->lock_threshold != NOT_GIVEN) +
+           (options->malloc_interval != NOT_GIVEN) + (options->native_lock_threshold != NOT_GIVEN);
 }
 
 bool options_format_holds_one_profile(const struct options *options) {
@@ -30,8 +31,31 @@ static int check_interval(const char *name, const char *text, int64_t interval, 
         name, text ? "=" : "", text ? text : "", name);
 }
 
-// `interval` is for the event that comes first in this order: CPU or a counter, wall clock, allocation,
-// locks.
+static void choose_added_sources(struct options *options) {
+    const struct {
+        int64_t *value, usual;
+        bool is_size, is_implied;
+    } sources[] = {
+        [ADDED_ALLOC] = {&options->alloc_interval, DEFAULT_ALLOC_INTERVAL, true, options->live},
+        [ADDED_LOCK] = {&options->lock_threshold, DEFAULT_LOCK_THRESHOLD, false, false},
+        [ADDED_MALLOC] = {&options->malloc_interval, options->all ? DEFAULT_ALLOC_INTERVAL : 0, true, false},
+        [ADDED_NATIVE_LOCK] = {&options->native_lock_threshold, DEFAULT_LOCK_THRESHOLD, false, false},
+    };
+    bool interval_is_free = !options->event && options->interval > 0;
+    for (unsigned i = 0; i < COUNT_OF(sources); i++) {
+        bool is_event = options->added_events >> i & 1;
+        int64_t *value = sources[i].value;
+        if (*value == NOT_GIVEN && (options->all || is_event || sources[i].is_implied)) *value = BARE;
+        if (*value != BARE) continue;
+        *value = sources[i].usual;
+        if (is_event && interval_is_free)
+            quantity_parse(options->interval_text, sources[i].is_size ? QUANTITY_BYTES : QUANTITY_INTERVAL,
+                           value);
+        interval_is_free &= !is_event;
+    }
+}
+
+// `interval` is for the event that comes first in this order: CPU or a counter, wall clock, the added ones.
 static int choose_sources(struct options *options, struct error *error) {
     bool is_wall_event = options->event && !options->engine;
     int64_t interval = options->engine ? NOT_GIVEN : options->interval;
@@ -39,19 +63,9 @@ static int choose_sources(struct options *options, struct error *error) {
         options->wall_interval = options->wall_interval > 0      ? options->wall_interval
                                  : is_wall_event && interval > 0 ? interval
                                                                  : BARE;
-    if (options->all || options->live || options->is_alloc_event)
-        options->alloc_interval = options->alloc_interval >= 0 ? options->alloc_interval : BARE;
-    if (options->all || options->is_lock_event)
-        options->lock_threshold = options->lock_threshold >= 0 ? options->lock_threshold : BARE;
-    options->live |= options->all;
-    if (!options->event && interval > 0 && options->is_alloc_event && options->alloc_interval == BARE)
-        quantity_parse(options->interval_text, QUANTITY_BYTES, &options->alloc_interval);
-    else if (!options->event && interval > 0 && options->is_lock_event && options->lock_threshold == BARE)
-        options->lock_threshold = interval;
-
     if (options->wall_interval == BARE) options->wall_interval = DEFAULT_WALL_INTERVAL;
-    if (options->alloc_interval == BARE) options->alloc_interval = DEFAULT_ALLOC_INTERVAL;
-    if (options->lock_threshold == BARE) options->lock_threshold = DEFAULT_LOCK_THRESHOLD;
+    options->live |= options->all;
+    choose_added_sources(options);
     if (!options->wall_signal) options->wall_signal = options->signal;
     if (!options->event && (options->all || !options_count_sources(options))) {
         options->event = "cpu";
@@ -72,6 +86,8 @@ static int check_sources(struct options *options, struct error *error) {
     if (!options->wall_interval && (options->nobatch || options->filter || options->thread_filter.count))
         buffer_put_text(&options->warnings,
                         "nobatch, filter and threadfilter apply only to the wall clock. Add wall\n");
+    if (options->nofree && options->malloc_interval == NOT_GIVEN)
+        buffer_put_text(&options->warnings, "nofree applies only to native memory. Add nativemem\n");
     if (!options->ttsp) return 0;
     if (options->begin || options->end)
         return fail(error, EINVAL, "ttsp sets begin and end itself. Leave those out");

@@ -3,6 +3,7 @@
 #include "agent/hotspot/jvm.h"
 #include "agent/own_thread.h"
 #include "agent/sources/source.h"
+#include "native/hard_steps.h"
 
 enum { ROUND_NS = 100 * NS_PER_MS, SHORTEST_ROUND_NS = 5 * NS_PER_MS };
 
@@ -10,12 +11,20 @@ static struct {
     struct libraries *libraries;
     scout_errand *errand;
     int signal;
-    bool exists, active;
+    bool exists, active, has_sought_libunwind;
 } scout;
+
+static void seek_libunwind(void) {
+    scout.has_sought_libunwind = true;
+    if (!hard_steps_prepare())
+        log_message(LOG_DEBUG,
+                    "Some stacks end in [broken_unwind_rule]. Install libunwind to have them whole");
+}
 
 static int64_t do_round(int64_t now, int64_t *last_thorough) {
     bool thorough = now - *last_thorough >= NS_PER_SECOND;
     libraries_refresh(scout.libraries);
+    if (LOAD_RELAXED(capture.wants_hard_steps) && !scout.has_sought_libunwind) seek_libunwind();
     threads_scan(thorough);
     jvm_maintain();
     if (thorough) {

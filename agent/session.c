@@ -1,6 +1,6 @@
 #include "agent/session.h"
 
-#include "agent/exec_hooks.h"
+#include "agent/hooks.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/grace.h"
 #include "agent/recorder/recorder.h"
@@ -13,20 +13,10 @@
 
 enum { FEWEST_OTHER_FRAMES = 128 };
 
-static struct import_hook hooks[1 + EXEC_HOOK_COUNT];
-static struct libraries libraries = {.retire = grace_retire,
-                                     .hooks = hooks,
-                                     .hook_count = COUNT_OF(hooks),
-                                     .mutex = PTHREAD_MUTEX_INITIALIZER};
+static struct libraries libraries = {.retire = grace_retire, .mutex = PTHREAD_MUTEX_INITIALIZER};
 
-static void prepare_hooks(void) {
-    hooks[0] = threads_creation_hook();
-    exec_hooks(hooks + 1);
-}
-
-void session_look_around(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_hooks);
+void session_look_around(const struct options *options) {
+    hooks_add(&libraries, options);
     libraries_refresh(&libraries);
 }
 

@@ -29,6 +29,6 @@ int session_stop(struct session *session, struct error *error);
 // The address of a function or an exported variable of this process, or 0.
 uintptr_t session_find_symbol(const char *name);
 
-// Reads the process's libraries. Call it before taking the mutex: a library's constructor may want that while
-// it holds the loader's lock.
-void session_look_around(void);
+// Reads the process's libraries, and gives them the hooks that the options need, if there are any. Call it
+// before taking the mutex: a library's constructor may want that while it holds the loader's lock.
+void session_look_around(const struct options *options);

@@ -4,7 +4,7 @@
 
 #include "agent/hotspot/java_walk.h"
 #include "agent/hotspot/notes.h"
-#include "native/libraries.h"
+#include "native/stack_copy.h"
 
 enum native_frames {
     NATIVE_BY_DWARF,
@@ -27,10 +27,20 @@ struct walk_hints {
     bool base_is_runtime;  // below its first Java frame lie only libc and the JVM
 };
 
+// The frames from `first` up to `end`, the last of which is a reason, could be walked better from a copy.
+struct second_chance {
+    uint32_t first, end; // `end` is 0 if there is no such chance
+    struct cpu_frame frame;
+    bool interrupted;
+    const ucontext_t *registers;
+    uintptr_t java_frames; // where the copy may end, or 0
+};
+
 struct walked_stack {
     uint32_t count;
     bool truncated;
     enum reason broken;
+    struct second_chance chance;
 };
 
 static inline uint32_t stack_walker_capacity(const struct stack_walker *walker) {
@@ -47,6 +57,13 @@ struct walk_start {
 
 struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hints *hints,
                                const struct walk_start *start, uint64_t *frames);
+
+// Walks the native frames of a copy. `has_more` says that the frames behind them are known. Not signal-safe,
+// since `hard_step` is not.
+struct walked_stack stack_walk_copy(const struct stack_walker *walker, struct copy_view *view,
+                                    enum unwind_result (*hard_step)(struct memory_view *, struct cpu_frame *,
+                                                                    bool),
+                                    bool has_more, uint64_t *frames);
 
 // The stack of a virtual thread that is on no carrier. Under the fault guard.
 struct walked_stack stack_walk_unmounted(const struct stack_walker *walker, struct virtual_thread thread,

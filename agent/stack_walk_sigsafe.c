@@ -44,6 +44,22 @@ static uintptr_t find_frame_pointer(const struct stack_walker *walker, struct wa
     return 0;
 }
 
+// Some code has only frame pointers. Hand-written leaves and some linkers' PLTs have not even those.
+static NOINLINE enum unwind_result step_without_table(const struct stack_walker *walker, struct walk *walk,
+                                                      const struct library *library, uintptr_t pc) {
+    const struct unwind_table *table = &library->unwind;
+    const struct unwind_row *row = unwind_table_find(table, pc - library->bias);
+    if (!row && table->count && pc - library->bias > table->rows[0].address)
+        row = &table->rows[table->count - 1];
+    struct cpu_frame caller = walk->frame;
+    if (!caller_by_instructions(&walk->memory, &caller, walk->interrupted,
+                                row ? library->bias + row->address : library->code_low) ||
+        !is_known_return(walker, walk, caller.pc))
+        return UNWIND_LACKS_INFO;
+    walk->frame = caller;
+    return UNWOUND_TO_CALLER;
+}
+
 static enum unwind_result step(const struct stack_walker *walker, struct walk *walk,
                                const struct library *library, uintptr_t pc) {
     if (walk->is_from_outside && !walk->frame.fp)
@@ -51,12 +67,10 @@ static enum unwind_result step(const struct stack_walker *walker, struct walk *w
     if (walker->native_frames == NATIVE_BY_FRAME_POINTER && !walk->is_from_outside)
         return step_by_frame_pointer(walk);
     enum unwind_result result = unwind_step(library, &walk->memory, pc, &walk->frame);
-    if (result != UNWIND_LACKS_INFO || !walk->interrupted) return result;
-    // Hand-written leaf functions and some linkers' PLTs have no information, and no frame either.
-    struct cpu_frame caller = caller_of_bare_frame(&walk->memory, walk->frame, 0);
-    if (!is_known_return(walker, walk, caller.pc)) return result;
-    walk->frame = caller;
-    return UNWOUND_TO_CALLER;
+    if (UNLIKELY(result == UNWIND_LACKS_INFO)) return step_without_table(walker, walk, library, pc);
+    if (UNLIKELY(result == UNWIND_LACKS_RULE) && walk->hard_step)
+        return walk->hard_step(&walk->memory, &walk->frame, walk->interrupted);
+    return result;
 }
 
 static struct native_run walk_native_frames(const struct stack_walker *walker, struct walk *walk) {
@@ -80,12 +94,12 @@ static struct native_run walk_native_frames(const struct stack_walker *walker, s
             return run;
 
         enum unwind_result result = step(walker, walk, library, pc);
-        walk->registers = NULL;
-        walk->interrupted = result == UNWOUND_TO_INTERRUPTED;
         if (result > UNWOUND_TO_INTERRUPTED) {
             run.reason = reasons[result];
             return run;
         }
+        walk->registers = NULL;
+        walk->interrupted = result == UNWOUND_TO_INTERRUPTED;
     }
     run.reached_java = true;
     return run;
@@ -106,11 +120,32 @@ static void walk_base(const struct stack_walker *walker, struct walk *walk, stru
     }
 }
 
-static void walk_all(const struct stack_walker *walker, struct walk *walk, struct walk_hints *hints) {
-    while (walk->others_left >= 0) {
+// `chance` holds the start of the walk. That is the best place to begin again, since all registers are known
+// there, unless the trouble lies too far from it.
+static NOINLINE void offer_second_chance(const struct stack_walker *walker, const struct walk *walk,
+                                         enum reason reason, uint32_t count, struct second_chance *chance) {
+    bool is_by_dwarf = walker->native_frames <= NATIVE_BY_DWARF_WITH_BASE;
+    if ((reason != BROKEN_UNKNOWN_CODE && reason != BROKEN_UNWIND_RULE) || !is_by_dwarf ||
+        walk->is_from_outside)
+        return;
+    if (walk->frame.sp - chance->frame.sp > MOST_COPIED_BYTES / 4)
+        *chance = (struct second_chance){.first = count - (reason == BROKEN_UNWIND_RULE),
+                                         .frame = walk->frame,
+                                         .interrupted = walk->interrupted};
+    chance->end = count + 1;
+    chance->java_frames = walk->anchor.sp;
+}
+
+static void walk_all(const struct stack_walker *walker, struct walk *walk, struct walk_hints *hints,
+                     const uint64_t *frames, struct second_chance *chance) {
+    *chance = (struct second_chance){
+        (uint32_t)(walk->next - frames), 0, walk->frame, walk->interrupted, walk->registers, 0};
+    for (bool is_first = true; walk->others_left >= 0; is_first = false) {
         bool starts_in_java = is_java_code(walker, walk->frame.pc);
         struct native_run run = walk_native_frames(walker, walk);
         if (walk->truncated) return;
+        if (UNLIKELY(run.reason) && is_first)
+            offer_second_chance(walker, walk, run.reason, (uint32_t)(walk->next - frames), chance);
         if (run.reason && (walker->native_frames != NATIVE_HIDDEN || !walk->anchor.sp))
             walk_add_reason(walk, run.reason);
         // The JVM's own note of the last Java frame is surer than what unwinding arrives at.
@@ -132,7 +167,7 @@ static struct walk begin(const struct stack_walker *walker, uint64_t *frames) {
 
 static struct walked_stack end(struct walk *walk, const uint64_t *frames, enum reason if_empty) {
     if (walk->next == frames) walk_add_reason(walk, if_empty);
-    return (struct walked_stack){(uint32_t)(walk->next - frames), walk->truncated, walk->broken};
+    return (struct walked_stack){(uint32_t)(walk->next - frames), walk->truncated, walk->broken, {0}};
 }
 
 struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hints *hints,
@@ -153,12 +188,30 @@ struct walked_stack stack_walk(const struct stack_walker *walker, struct walk_hi
         return end(&walk, frames, start->is_from_outside ? BROKEN_BLOCKED_THREAD : NO_JAVA_FRAME);
 
     if (UNLIKELY(walker->features && signal)) notes_add_on_top(&walker->java, walker->features, &walk);
-    walk_all(walker, &walk, hints);
+    struct second_chance chance;
+    walk_all(walker, &walk, hints, frames, &chance);
     if (walker->native_frames == NATIVE_HIDDEN && !walk.saw_java && !walk.java_thread)
         walk = begin(walker, frames);
     if (UNLIKELY(walker->features & NOTE_COMPILER_TASK && signal))
         notes_add_compiler_task(&walker->java, &walk, signal);
-    return end(&walk, frames, NO_JAVA_FRAME);
+    struct walked_stack stack = end(&walk, frames, NO_JAVA_FRAME);
+    if (UNLIKELY(chance.end)) stack.chance = chance;
+    return stack;
+}
+
+struct walked_stack stack_walk_copy(const struct stack_walker *walker, struct copy_view *view,
+                                    enum unwind_result (*hard_step)(struct memory_view *, struct cpu_frame *,
+                                                                    bool),
+                                    bool has_more, uint64_t *frames) {
+    struct walk walk = begin(walker, frames);
+    walk.frame = view->copy->frame;
+    walk.interrupted = view->copy->interrupted;
+    walk.memory = view->memory;
+    walk.hard_step = hard_step;
+    struct native_run run = walk_native_frames(walker, &walk);
+    if (run.reached_java && !has_more) run.reason = BROKEN_NATIVE_FRAME;
+    if (run.reason) walk_add_reason(&walk, run.reason);
+    return end(&walk, frames, BROKEN_UNKNOWN_CODE);
 }
 
 struct walked_stack stack_walk_unmounted(const struct stack_walker *walker, struct virtual_thread thread,

@@ -219,7 +219,7 @@ static int create_announced(pthread_t *handle, const pthread_attr_t *attributes,
 }
 
 struct import_hook threads_creation_hook(void) {
-    return (struct import_hook){"pthread_create", (void *)pthread_create, (void *)create_announced};
+    return (struct import_hook){"pthread_create", (void *)pthread_create, (void *)create_announced, false};
 }
 
 void threads_abandon(void) {

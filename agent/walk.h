@@ -3,7 +3,7 @@
 
 #include "agent/frame.h"
 #include "base/macros.h"
-#include "native/memory.h"
+#include "native/unwind.h"
 
 enum { SPARE_FRAMES = 1 }; // for the reason frame that ends a walk
 
@@ -12,6 +12,7 @@ struct walk {
     const ucontext_t *registers; // while that is the frame that the sampling signal interrupted
     bool interrupted;            // its pc is not a return address
     struct memory_view memory;
+    enum unwind_result (*hard_step)(struct memory_view *, struct cpu_frame *, bool); // only over a copy
 
     uint64_t *next; // where its word goes
     int java_left, others_left;

@@ -23,6 +23,14 @@ struct cpu_frame caller_of_bare_frame(struct memory_view *memory, struct cpu_fra
 // The caller of a function that keeps a frame pointer.
 struct cpu_frame caller_by_frame_pointer(struct memory_view *memory, uintptr_t fp);
 
+// Moves a frame of code that has no unwind information to its likely caller. That code begins at `lowest`.
+// False if the instructions give no clue.
+bool caller_by_instructions(struct memory_view *memory, struct cpu_frame *frame, bool interrupted,
+                            uintptr_t lowest);
+
+// In DWARF's order.
+void context_registers(const ucontext_t *context, uintptr_t *registers);
+
 // Whether the instruction before `pc` can be a call, as it is before every return address.
 bool follows_call(struct memory_view *memory, uintptr_t pc);
 

@@ -1,8 +1,17 @@
 // The inline half of arch.h on x86-64.
 #pragma once
 
-enum { DWARF_FP = 6, DWARF_SP = 7, SMALLEST_PAGE = 4096 };
-#define RELOCATION_IS_IMPORT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
+enum {
+    DWARF_FP = 6,
+    DWARF_SP = 7,
+    DWARF_PC = 16,
+    DWARF_REGISTERS = 17,
+    SMALLEST_PAGE = 4096,
+    RED_ZONE = 128
+};
+#define RELOCATION_IS_CALL(type) ((type) == R_X86_64_JUMP_SLOT)
+#define RELOCATION_IS_IMPORT(type)                                                                           \
+    (RELOCATION_IS_CALL(type) || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 
 #define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
 

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+enum { SET_FP = 0xe58948 };
+#define END_BRANCH 0xfa1e0ff3U
+
 struct cpu_frame frame_at_signal(struct memory_view *memory, uintptr_t context) {
     uintptr_t registers = context + offsetof(ucontext_t, uc_mcontext.gregs);
     return (struct cpu_frame){memory_word(memory, registers + REG_RIP * WORD),
@@ -40,13 +43,7 @@ bool follows_call(struct memory_view *memory, uintptr_t pc) {
 
 // Compilers put other instructions between those of the prologue.
 intptr_t size_of_locals(struct memory_view *memory, uintptr_t function) {
-    enum {
-        LONGEST_PROLOGUE = 96,
-        SET_FP = 0xe58948,
-        SUBTRACT_BYTE = 0xec8348,
-        SUBTRACT_INT = 0xec8148,
-        ADD_BYTE = 0xc48348
-    };
+    enum { LONGEST_PROLOGUE = 96, SUBTRACT_BYTE = 0xec8348, SUBTRACT_INT = 0xec8148, ADD_BYTE = 0xc48348 };
     bool has_fp = false;
     for (uintptr_t at = function; at < function + LONGEST_PROLOGUE; at++) {
         uint64_t bytes = memory_word(memory, at), opcode = bytes & 0xffffff;
@@ -57,4 +54,58 @@ intptr_t size_of_locals(struct memory_view *memory, uintptr_t function) {
             return 0x80; // the short way to subtract 128
     }
     return has_fp ? 0 : -1;
+}
+
+void context_registers(const ucontext_t *context, uintptr_t *registers) {
+    static const uint8_t slots[DWARF_REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                   REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                   REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (int i = 0; i < DWARF_REGISTERS; i++) registers[i] = context->uc_mcontext.gregs[slots[i]];
+}
+
+// The nearest `mov rbp, rsp` before `pc`, or 0.
+static uintptr_t last_frame_setup(struct memory_view *memory, uintptr_t pc, uintptr_t lowest) {
+    enum { LONGEST_FUNCTION = 1 << 14, LENGTH = 3 };
+    for (uintptr_t end = pc; end >= lowest + LENGTH && pc - end < LONGEST_FUNCTION;
+         end -= WORD - LENGTH + 1) {
+        uint64_t bytes = memory_word(memory, end - WORD);
+        for (uintptr_t back = LENGTH; back <= WORD && end - back >= lowest; back++)
+            if ((bytes >> 8 * (WORD - back) & 0xffffff) == SET_FP) return end - back;
+    }
+    return 0;
+}
+
+// The function that the call before a return address leads to, through the PLT too. 0 for an indirect call.
+static uintptr_t call_target(struct memory_view *memory, uintptr_t pc) {
+    enum { BOUND = 0xf2, JUMP_BY_SLOT = 0x25ff };
+    uint64_t before = memory_word(memory, pc - WORD);
+    if ((uint8_t)(before >> 24) != 0xe8) return 0;
+    uintptr_t target = pc + (int32_t)(before >> 32), jump = target;
+    if ((uint32_t)memory_word(memory, jump) == END_BRANCH) jump += 4;
+    if ((uint8_t)memory_word(memory, jump) == BOUND) jump++;
+    uint64_t bytes = memory_word(memory, jump);
+    return (uint16_t)bytes == JUMP_BY_SLOT ? memory_word(memory, jump + 6 + (int32_t)(bytes >> 16)) : target;
+}
+
+// The word at sp may be a stale return address among the locals. It counts only where the code says so.
+static bool has_no_frame(struct memory_view *memory, struct cpu_frame frame, uintptr_t setup) {
+    enum { PUSH_RBP = 0x55, RET = 0xc3 };
+    uint32_t next = (uint32_t)memory_word(memory, frame.pc);
+    if (!setup || (uint8_t)next == PUSH_RBP || (uint8_t)next == RET || next == END_BRANCH) return true;
+    uintptr_t entry = call_target(memory, memory_word(memory, frame.sp));
+    return entry > setup && entry <= frame.pc;
+}
+
+bool caller_by_instructions(struct memory_view *memory, struct cpu_frame *frame, bool interrupted,
+                            uintptr_t lowest) {
+    uintptr_t setup = last_frame_setup(memory, frame->pc, lowest);
+    if (interrupted && frame->fp > frame->sp && memory_word(memory, frame->sp) == frame->fp)
+        *frame = caller_of_bare_frame(memory, *frame, WORD); // it has just pushed rbp
+    else if (interrupted && has_no_frame(memory, *frame, setup))
+        *frame = caller_of_bare_frame(memory, *frame, 0);
+    else if (setup && frame->fp >= frame->sp && frame->fp % WORD == 0)
+        *frame = caller_by_frame_pointer(memory, frame->fp);
+    else
+        return false;
+    return true;
 }

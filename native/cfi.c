@@ -1,6 +1,7 @@
 #include "native/cfi.h"
 
 #include "base/buffer.h"
+#include "base/compare.h"
 #include "native/arch.h"
 #include "native/dwarf.h"
 
@@ -8,6 +9,9 @@
 #include <stdlib.h>
 
 enum { MOST_REMEMBERED = 16 };
+
+// .debug_frame is not loaded, so it gets an address that nothing else has.
+#define DEBUG_FRAME (UINT64_C(1) << 62)
 
 // Where a caller's register is.
 struct saved {
@@ -34,8 +38,7 @@ struct cie {
 };
 
 struct compiler {
-    const struct elf_region *regions;
-    size_t region_count;
+    const struct cfi_input *input;
     struct cie cie; // the last one used; most functions share it
     struct buffer rows;
     struct frame_state state, remembered[MOST_REMEMBERED];
@@ -44,8 +47,10 @@ struct compiler {
 };
 
 static struct dwarf_cursor cursor_at(const struct compiler *compiler, uint64_t address) {
-    for (size_t i = 0; i < compiler->region_count; i++) {
-        const struct elf_region *region = &compiler->regions[i];
+    const struct cfi_input *input = compiler->input;
+    const struct elf_region debug_frame = {input->debug_frame, DEBUG_FRAME, input->debug_frame_size};
+    for (size_t i = 0; i <= input->region_count; i++) {
+        const struct elf_region *region = i < input->region_count ? &input->regions[i] : &debug_frame;
         uint64_t offset = address - region->address;
         if (offset < region->size)
             return (struct dwarf_cursor){region->bytes + offset, region->size - offset, address, false};
@@ -79,9 +84,13 @@ static struct unwind_row row_of(const struct frame_state *state, bool is_signal_
     return row;
 }
 
+static struct unwind_row *last_row(const struct compiler *compiler) {
+    const struct buffer *rows = &compiler->rows;
+    return rows->size ? (struct unwind_row *)(rows->data + rows->size) - 1 : NULL;
+}
+
 static void add_row(struct compiler *compiler, uint64_t address, struct unwind_row row) {
-    struct buffer *rows = &compiler->rows;
-    struct unwind_row *last = rows->size ? (struct unwind_row *)(rows->data + rows->size) - 1 : NULL;
+    struct unwind_row *last = last_row(compiler);
     if (address > UINT32_MAX || (last && address < last->address)) return;
     row.address = (uint32_t)address;
     row.starts_function = address == compiler->start;
@@ -89,7 +98,7 @@ static void add_row(struct compiler *compiler, uint64_t address, struct unwind_r
         *last = row;
     } else if (!last || row.starts_function || last->rule != row.rule || last->cfa_offset != row.cfa_offset ||
                last->fp_offset != row.fp_offset) {
-        buffer_put(rows, &row, sizeof row);
+        buffer_put(&compiler->rows, &row, sizeof row);
     }
 }
 
@@ -240,11 +249,12 @@ static bool load_cie(struct compiler *compiler, uint64_t address) {
     uint64_t id = dwarf_fixed(&body, 4), version = dwarf_fixed(&body, 1);
     const char *augmentation = (const char *)body.next;
     while (dwarf_fixed(&body, 1)) continue;
+    if (version == 4) dwarf_fixed(&body, 2); // the sizes of an address and of a segment
     cie->code_factor = dwarf_uleb(&body);
     cie->data_factor = (int64_t)dwarf_sleb(&body);
     cie->return_register = version == 1 ? dwarf_fixed(&body, 1) : dwarf_uleb(&body);
-    if (body.failed || id != 0 || (version != 1 && version != 3) ||
-        !read_augmentation(cie, augmentation, &body))
+    if (body.failed || id != (address >= DEBUG_FRAME ? UINT32_MAX : 0) ||
+        (version != 1 && version != 3 && version != 4) || !read_augmentation(cie, augmentation, &body))
         return false;
 
     compiler->state = (struct frame_state){0};
@@ -256,8 +266,8 @@ static bool load_cie(struct compiler *compiler, uint64_t address) {
 
 static void compile_function(struct compiler *compiler, uint64_t fde_address) {
     struct dwarf_cursor body = entry_at(compiler, fde_address);
-    uint64_t here = body.address, cie_distance = dwarf_fixed(&body, 4);
-    if (!cie_distance || !load_cie(compiler, here - cie_distance)) return;
+    uint64_t here = body.address, link = dwarf_fixed(&body, 4);
+    if (!load_cie(compiler, here >= DEBUG_FRAME ? DEBUG_FRAME + link : here - link)) return;
     const struct cie *cie = &compiler->cie;
     compiler->start = compiler->address = dwarf_pointer(&body, cie->pointer_encoding);
     compiler->end = compiler->address + dwarf_pointer(&body, cie->pointer_encoding & DW_EH_PE_format);
@@ -283,20 +293,64 @@ static int index_rows(struct unwind_table *table) {
     return 0;
 }
 
-int cfi_compile(struct unwind_table *table, const struct elf_region *regions, size_t region_count,
-                uint64_t index) {
-    *table = (struct unwind_table){0};
-    struct compiler compiler = {.regions = regions, .region_count = region_count};
-    // The index lists the functions by address, so the rows come out sorted.
-    struct dwarf_cursor header = cursor_at(&compiler, index);
+struct function {
+    uint64_t start, entry;
+};
+
+static int by_start(const void *a, const void *b) {
+    return COMPARE(((const struct function *)a)->start, ((const struct function *)b)->start);
+}
+
+// A function that the linker has dropped starts at 0.
+static void list_debug_functions(const struct compiler *compiler, struct buffer *functions) {
+    for (uint64_t address = DEBUG_FRAME;;) {
+        struct dwarf_cursor body = entry_at(compiler, address);
+        if (body.failed) break;
+        uint64_t next = body.address + body.left;
+        bool is_function = dwarf_fixed(&body, 4) != UINT32_MAX;
+        struct function function = {dwarf_pointer(&body, DW_EH_PE_absptr), address};
+        if (is_function && function.start) buffer_put(functions, &function, sizeof function);
+        address = next;
+    }
+    if (functions->size)
+        qsort(functions->data, functions->size / sizeof(struct function), sizeof(struct function), by_start);
+}
+
+// Compiles the listed functions that start before an address, and lie behind all that are compiled.
+static void compile_debug_functions(struct compiler *compiler, const struct buffer *functions, size_t *done,
+                                    uint64_t before) {
+    const struct function *list = (const struct function *)functions->data;
+    for (; *done < functions->size / sizeof *list && list[*done].start < before; ++*done) {
+        const struct unwind_row *last = last_row(compiler);
+        if (!last || list[*done].start >= last->address) compile_function(compiler, list[*done].entry);
+    }
+}
+
+// The index lists the functions by address, so the rows come out sorted.
+static void compile_functions(struct compiler *compiler, const struct buffer *debug_functions) {
+    uint64_t index = compiler->input->index;
+    struct dwarf_cursor header = cursor_at(compiler, index);
     uint64_t version = dwarf_fixed(&header, 1), start_encoding = dwarf_fixed(&header, 1);
     uint64_t count_encoding = dwarf_fixed(&header, 1), table_encoding = dwarf_fixed(&header, 1);
-    if (version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return 0;
+    header.failed |= !index || version != 1 || table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4);
     dwarf_pointer(&header, start_encoding);
+    size_t done = 0;
     for (uint64_t left = dwarf_pointer(&header, count_encoding); left && !header.failed; left--) {
-        dwarf_fixed(&header, 4);
-        compile_function(&compiler, index + dwarf_pointer(&header, DW_EH_PE_sdata4));
+        compile_debug_functions(compiler, debug_functions, &done,
+                                index + dwarf_pointer(&header, DW_EH_PE_sdata4));
+        compile_function(compiler, index + dwarf_pointer(&header, DW_EH_PE_sdata4));
     }
+    compile_debug_functions(compiler, debug_functions, &done, UINT64_MAX);
+}
+
+int cfi_compile(struct unwind_table *table, const struct cfi_input *input) {
+    *table = (struct unwind_table){0};
+    struct compiler compiler = {.input = input};
+    struct buffer debug_functions = {0};
+    list_debug_functions(&compiler, &debug_functions);
+    compile_functions(&compiler, &debug_functions);
+    compiler.rows.failed |= debug_functions.failed;
+    buffer_free(&debug_functions);
 
     table->rows = (struct unwind_row *)compiler.rows.data;
     table->count = (uint32_t)(compiler.rows.size / sizeof *table->rows);

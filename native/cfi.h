@@ -1,4 +1,4 @@
-// Compiles an object's DWARF call frame information (.eh_frame) into a table that a signal handler can use.
+// Compiles an object's DWARF call frame information into a table that a signal handler can use.
 //
 // Only three registers matter to a walk, so a row is 12 bytes. The whole of libjvm takes a few milliseconds.
 #pragma once
@@ -38,10 +38,16 @@ struct unwind_table {
     uint32_t block_count;
 };
 
-// `index` is the address of .eh_frame_hdr. Nothing outside the regions is read, and a damaged entry only
-// loses its own function. Returns 0 or -ENOMEM.
-int cfi_compile(struct unwind_table *table, const struct elf_region *regions, size_t region_count,
-                uint64_t index);
+struct cfi_input {
+    const struct elf_region *regions;
+    size_t region_count;
+    uint64_t index;             // the address of .eh_frame_hdr, or 0
+    const uint8_t *debug_frame; // for the functions that .eh_frame lacks
+    size_t debug_frame_size;
+};
+
+// Nothing outside the input is read, and a damaged entry only loses its own function. Returns 0 or -ENOMEM.
+int cfi_compile(struct unwind_table *table, const struct cfi_input *input);
 
 // NULL outside the table. `address` is the object's own, without the bias. Signal-safe.
 const struct unwind_row *unwind_table_find(const struct unwind_table *table, uint64_t address);

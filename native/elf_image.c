@@ -4,8 +4,6 @@
 #include "native/arch.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 const uint8_t *elf_find_build_id(const uint8_t *notes, size_t size, struct build_id *id) {
     ElfW(Nhdr) note;
@@ -23,15 +21,22 @@ const uint8_t *elf_find_build_id(const uint8_t *notes, size_t size, struct build
     return NULL;
 }
 
-static uintptr_t dynamic_value(const struct elf_image *image, int64_t tag) {
+struct build_id_text build_id_spell(const struct build_id *id) {
+    struct build_id_text spelled = {""};
+    for (size_t i = 0; i < 2 * id->size; i++)
+        spelled.text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return spelled;
+}
+
+uintptr_t elf_image_value(const struct elf_image *image, int64_t tag) {
     for (const ElfW(Dyn) *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag) return entry->d_un.d_val;
     return 0;
 }
 
 // glibc relocates these entries in place; musl does not, nor does anyone in the vDSO.
-static uintptr_t dynamic_address(const struct elf_image *image, int64_t tag) {
-    uintptr_t address = dynamic_value(image, tag);
+uintptr_t elf_image_address(const struct elf_image *image, int64_t tag) {
+    uintptr_t address = elf_image_value(image, tag);
     if (address && address < image->low) address += image->bias;
     return address >= image->low && address < image->high ? address : 0;
 }
@@ -43,6 +48,10 @@ static void add_segment(struct elf_image *image, const ElfW(Phdr) * segment) {
     if (segment->p_flags & PF_X) {
         image->code_low = MIN(image->code_low, low);
         image->code_high = MAX(image->code_high, high);
+    }
+    if (segment->p_flags & PF_W) {
+        image->data_low = MIN(image->data_low, low);
+        image->data_high = MAX(image->data_high, high);
     }
     if (segment->p_flags & PF_R && image->region_count < MOST_ELF_REGIONS)
         image->regions[image->region_count++] =
@@ -59,7 +68,8 @@ static bool is_mapped(const struct elf_image *image, const ElfW(Phdr) * segment)
 }
 
 void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded) {
-    *image = (struct elf_image){.bias = loaded->dlpi_addr, .low = UINTPTR_MAX, .code_low = UINTPTR_MAX};
+    *image = (struct elf_image){
+        .bias = loaded->dlpi_addr, .low = UINTPTR_MAX, .code_low = UINTPTR_MAX, .data_low = UINTPTR_MAX};
     const ElfW(Phdr) *segments = loaded->dlpi_phdr, *end = segments + loaded->dlpi_phnum;
     for (const ElfW(Phdr) *segment = segments; segment < end; segment++)
         if (segment->p_type == PT_LOAD) add_segment(image, segment);
@@ -78,7 +88,7 @@ void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded) 
                 (uintptr_t)elf_find_build_id((const uint8_t *)start, segment->p_filesz, &image->build_id);
     }
     // With no build id, the next best is the Bloom filter of the exported names.
-    uintptr_t hash_table = dynamic_address(image, DT_GNU_HASH);
+    uintptr_t hash_table = elf_image_address(image, DT_GNU_HASH);
     if (image->build_id.size < WORD) image->mark_address = hash_table ? hash_table + 16 : 0;
 }
 
@@ -93,46 +103,14 @@ static size_t count_hashed_symbols(const uint32_t *table) {
 }
 
 struct dynamic_symbols elf_image_symbols(const struct elf_image *image) {
-    const uint32_t *gnu_hash = (const uint32_t *)dynamic_address(image, DT_GNU_HASH);
-    const uint32_t *hash = (const uint32_t *)dynamic_address(image, DT_HASH);
+    const uint32_t *gnu_hash = (const uint32_t *)elf_image_address(image, DT_GNU_HASH);
+    const uint32_t *hash = (const uint32_t *)elf_image_address(image, DT_HASH);
     return (struct dynamic_symbols){
-        .symbols = dynamic_address(image, DT_SYMTAB),
-        .names = dynamic_address(image, DT_STRTAB),
+        .symbols = elf_image_address(image, DT_SYMTAB),
+        .names = elf_image_address(image, DT_STRTAB),
         .count = hash       ? hash[1]
                  : gnu_hash ? count_hashed_symbols(gnu_hash)
                             : 0,
-        .names_size = dynamic_value(image, DT_STRSZ),
+        .names_size = elf_image_value(image, DT_STRSZ),
     };
-}
-
-static void redirect(const struct elf_image *image, uintptr_t slot, const struct import_hook *hook) {
-    uintptr_t target = *(uintptr_t *)slot, page_size = (uintptr_t)getpagesize(), page = slot & -page_size;
-    bool awaits_lazy_binding = target >= image->code_low && target < image->code_high;
-    if (target != (uintptr_t)hook->original && !awaits_lazy_binding) return;
-    // The loader protects whole pages only.
-    bool read_only = slot >= image->read_only_low && page + page_size <= image->read_only_high;
-    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-    STORE_RELEASE(*(void **)slot, hook->replacement);
-    if (read_only) mprotect((void *)page, page_size, PROT_READ);
-}
-
-static void hook_relocations(const struct elf_image *image, const struct import_hook *hook, int64_t table_tag,
-                             size_t first, size_t bytes) {
-    const ElfW(Rela) *relocations = (const ElfW(Rela) *)dynamic_address(image, table_tag);
-    const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_address(image, DT_SYMTAB);
-    const char *names = (const char *)dynamic_address(image, DT_STRTAB);
-    if (!relocations || !symbols || !names) return;
-    for (size_t i = first; i < bytes / sizeof *relocations; i++) {
-        if (!RELOCATION_IS_IMPORT(ELF64_R_TYPE(relocations[i].r_info))) continue;
-        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
-        if (symbol->st_shndx == SHN_UNDEF && strcmp(names + symbol->st_name, hook->name) == 0)
-            redirect(image, image->bias + relocations[i].r_offset, hook);
-    }
-}
-
-void elf_image_hook_import(const struct elf_image *image, const struct import_hook *hook) {
-    hook_relocations(image, hook, DT_JMPREL, 0, dynamic_value(image, DT_PLTRELSZ));
-    // The relative relocations come first, are most of the table, and name no symbol.
-    hook_relocations(image, hook, DT_RELA, dynamic_value(image, DT_RELACOUNT),
-                     dynamic_value(image, DT_RELASZ));
 }

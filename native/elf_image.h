@@ -18,6 +18,13 @@ struct build_id {
     size_t size; // 0 if there is none
 };
 
+struct build_id_text {
+    char text[2 * 32 + 1];
+};
+
+// In hexadecimal.
+struct build_id_text build_id_spell(const struct build_id *id);
+
 // Where the exported symbols lie in this process.
 struct dynamic_symbols {
     uintptr_t symbols, names;
@@ -28,7 +35,7 @@ enum { MOST_ELF_REGIONS = 16 };
 
 struct elf_image {
     uintptr_t bias; // added to the object's addresses
-    uintptr_t low, high, code_low, code_high;
+    uintptr_t low, high, code_low, code_high, data_low, data_high;
     uintptr_t read_only_low, read_only_high; // made so after relocation
     struct elf_region regions[MOST_ELF_REGIONS];
     size_t region_count;
@@ -40,16 +47,15 @@ struct elf_image {
 
 void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded);
 
+// An entry of the dynamic section as a number, or as an address in this process. 0 if it is absent.
+uintptr_t elf_image_value(const struct elf_image *image, int64_t tag);
+uintptr_t elf_image_address(const struct elf_image *image, int64_t tag);
+
+static inline bool elf_image_holds(const struct elf_image *image, const void *address) {
+    return (uintptr_t)address >= image->low && (uintptr_t)address < image->high;
+}
+
 struct dynamic_symbols elf_image_symbols(const struct elf_image *image);
 
 // Finds the build id among the notes of one segment, and returns where its bytes lie, or NULL.
 const uint8_t *elf_find_build_id(const uint8_t *notes, size_t size, struct build_id *id);
-
-struct import_hook {
-    const char *name;
-    void *original, *replacement;
-};
-
-// Sends the object's calls of `original` to `replacement`. Calls that someone else has redirected are left
-// alone. The loader must have finished relocating the object.
-void elf_image_hook_import(const struct elf_image *image, const struct import_hook *hook);

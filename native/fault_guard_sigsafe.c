@@ -60,6 +60,7 @@ bool memory_probe(struct memory_view *memory, uintptr_t address) {
 }
 
 uintptr_t memory_word_unguarded(struct memory_view *memory, uintptr_t address) {
+    if (memory->copy) return memory->read(memory->copy, address);
     if (!memory->file) return memory_probe(memory, address) ? peek_word(address) : 0;
     uintptr_t word;
     return syscall(SYS_pread64, memory->file, &word, WORD, address) == (long)WORD ? word : 0;

@@ -1,7 +1,7 @@
 // The kernel's function names.
 #pragma once
 
-#include "native/symbol_table.h"
+#include "symbols/symbol_table.h"
 
 // Fills an empty table from a file like /proc/kallsyms. Returns 0 or a negative errno: -EACCES where the
 // kernel hides its addresses.

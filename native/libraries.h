@@ -1,34 +1,14 @@
-// The ELF objects in this process, with copies of all that a signal handler needs from them.
+// The ELF objects in this process, and the hooks that they get.
 //
 // A refresh publishes a new, immutable list. Handlers read it with no lock, and never call the loader.
 #pragma once
 
-#include "native/cfi.h"
-#include "native/symbol_table.h"
+#include "native/imports.h"
+#include "native/library.h"
 
 #include <pthread.h>
 
-enum { LIBRARY_SLOTS = 1 << 14, LIBRARY_SERIAL_BITS = 26 };
-
-struct library {
-    uintptr_t code_low, code_high, bias;
-    uintptr_t mark_address, mark; // a word that another object at this address would not have; 0 if permanent
-    struct unwind_table unwind;
-    uint32_t serial;
-    bool is_runtime; // libc, the JVM, its launcher or Contrail: what every thread starts in
-
-    uintptr_t low, high;
-    char *path;
-    const char *name; // the last part of the path
-    bool is_program;
-    struct build_id build_id;
-    struct dynamic_symbols exported;
-
-    struct libraries *owner;
-    bool listed;               // seen by the refresh that is under way
-    struct symbol_table names; // loaded on first use by the one thread that names frames
-    bool names_loaded;
-};
+enum { LIBRARY_SLOTS = 1 << 14, LIBRARY_SERIAL_BITS = 26, MOST_HOOKS = 64 };
 
 struct library_range {
     uintptr_t low, high;
@@ -38,13 +18,15 @@ struct library_range {
 struct library_list {
     size_t count;
     struct library_range *ranges; // by address
+    uint64_t unloads;             // by the loader's count
+    uint32_t newest_serial;
 };
 
 struct libraries {
     struct library_list *list;
     // Calls release(object) once no handler or unread record can refer to it.
     void (*retire)(void *object, void (*release)(void *));
-    const struct import_hook *hooks;
+    struct import_hook hooks[MOST_HOOKS];
     size_t hook_count;
 
     pthread_mutex_t mutex;
@@ -58,14 +40,20 @@ struct libraries {
 // changed.
 bool libraries_refresh(struct libraries *libraries);
 
+// The same on a thread of the program, which may hold any lock of the loader's: it soon gives up waiting.
+void libraries_try_refresh(struct libraries *libraries);
+
+// The hooks go in at the next refresh, and stay for good.
+void libraries_add_hooks(struct libraries *libraries, const struct import_hook *hooks, size_t count);
+
+// The hook that stands in for a function, or else the function.
+void *libraries_replacement(const struct libraries *libraries, const char *name, void *function);
+
 // Whether a refresh would find anything to do.
 bool libraries_are_behind(const struct libraries *libraries);
 
 // NULL once the library has been released.
 struct library *library_by_serial(const struct libraries *libraries, uint32_t serial);
-
-// The name of the function at one of the object's own addresses, or NULL. One thread at a time.
-const char *library_symbol(struct library *library, uint64_t address);
 
 // The address of a function, exported or not, by its symbol or its C++ name without arguments; or 0. It reads
 // every library anew.

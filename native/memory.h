@@ -28,6 +28,8 @@ struct memory_view {
     uintptr_t readable_page; // the last that the kernel vouched for
     int file; // /proc/self/mem, or 0. Another thread's stack can go at any moment, so the kernel does the
               // reading
+    struct copy_view *copy; // if set, `read` does all the reading
+    uintptr_t (*read)(struct copy_view *copy, uintptr_t address);
 };
 
 bool memory_probe(struct memory_view *memory, uintptr_t address);

@@ -26,8 +26,9 @@ struct frame {
     uint32_t owner; // a Java class as "java/lang/Thread", or a library, or 0
     uint32_t name;  // of the method or function; for FRAME_CLASS the class, as "java.lang.String[]"
     uint32_t descriptor;
-    int32_t line, bci; // 0 unless KEEP_LINES
-    uint32_t type;     // enum frame_type
+    int32_t line, bci;                            // 0 unless KEEP_LINES
+    uint32_t library_path, build_id, source_file; // of a native function, with KEEP_LIBRARIES
+    uint32_t type;                                // enum frame_type
 };
 
 static inline bool frame_is_java(enum frame_type type) {

@@ -31,6 +31,7 @@ enum {
     // Sets a budget for threads, labels, spans and user events, for programs that have new ones for every
     // request. Past it, samples still count, but under "[other]" or without the detail.
     KEEP_WITHIN_BUDGET = 1 << 11,
+    KEEP_LIBRARIES = 1 << 12,
 };
 
 enum state {

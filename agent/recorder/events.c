@@ -1,5 +1,6 @@
 #include "agent/recorder/events.h"
 
+#include "agent/recorder/unfinished.h"
 #include "agent/sources/user.h"
 
 void events_begin_chunk(struct events *events, int64_t now) {
@@ -120,8 +121,27 @@ static void put_wait(struct events *events, const struct record *record, uint32_
     chunk_end_event(chunk, event);
 }
 
+static void put_native(struct events *events, const struct record *record, uint32_t thread,
+                       int64_t context_id) {
+    struct chunk *chunk = &events->chunk;
+    struct buffer *out = &chunk->batch.events;
+    const struct native_part *part = (const struct native_part *)record_payload(record);
+    bool is_lock = record->kind == RECORD_NATIVE_LOCK, is_free = record->kind == RECORD_FREE;
+    uint32_t stack = stacks_key(&events->stacks, chunk, record, NULL, 0);
+    size_t event = is_lock ? chunk_begin_event(chunk, JFR_NATIVE_LOCK, record->time - part->amount)
+                           : chunk_begin_event(chunk, is_free ? JFR_FREE : JFR_MALLOC, record->time);
+    if (is_lock) jfr_put_long(out, part->amount);
+    jfr_put_long(out, thread);
+    jfr_put_long(out, stack);
+    jfr_put_long(out, part->address);
+    if (record->kind == RECORD_MALLOC) jfr_put_long(out, part->amount);
+    chunk_put_tags(chunk, context_id, &record->span, is_free ? NULL : &part->estimate);
+    chunk_end_event(chunk, event);
+}
+
 void events_put(struct events *events, const struct record *record, void (*flush)(void)) {
     struct chunk *chunk = &events->chunk;
+    if (UNLIKELY(record->unfinished_size)) record = finish_walk(record, &events->finished);
     // A held batch must also come before any new labels for its id.
     if (record->kind != RECORD_WALL ||
         (record->context_id && record->context_id == events->wall.held.context_id))
@@ -136,6 +156,9 @@ void events_put(struct events *events, const struct record *record, void (*flush
     case RECORD_SURVIVOR: put_object(events, record, thread, context_id); break;
     case RECORD_MONITOR:
     case RECORD_PARK: put_wait(events, record, thread, context_id); break;
+    case RECORD_MALLOC:
+    case RECORD_FREE:
+    case RECORD_NATIVE_LOCK: put_native(events, record, thread, context_id); break;
     case RECORD_WALL:
         wall_events_put(&events->wall, chunk,
                         &(struct wall_batch){record->time, thread,
@@ -166,6 +189,7 @@ void events_end_chunk(struct events *events) {
     id_map_free(&events->threads.in_chunk);
     labels_clear(&events->labels);
     intern_free(&events->span_tags.table);
+    buffer_free(&events->finished);
     events->user_types_written = 0;
 }
 

@@ -13,6 +13,7 @@ struct events {
     struct labels labels;
     struct wall_events wall;
     struct keyed_table span_tags;
+    struct buffer finished; // a record whose walk was finished here
     uint32_t user_types_written;
 };
 

@@ -53,6 +53,11 @@ static void put_settings(const struct facts *facts, struct chunk *chunk, const s
     if (options->live) put_number(chunk, now, JFR_ALLOCATION, "live", 1);
     if (options->lock_threshold != NOT_GIVEN)
         put_number(chunk, now, JFR_MONITOR_ENTER, "lock", options->lock_threshold);
+    if (options->malloc_interval != NOT_GIVEN)
+        put_number(chunk, now, JFR_MALLOC, "nativemem", options->malloc_interval);
+    if (options->nofree) put_number(chunk, now, JFR_MALLOC, "nofree", 1);
+    if (options->native_lock_threshold != NOT_GIVEN)
+        put_number(chunk, now, JFR_NATIVE_LOCK, "nativelock", options->native_lock_threshold);
 }
 
 static void put_recording(const struct facts *facts, struct chunk *chunk, const char *destination,

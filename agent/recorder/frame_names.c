@@ -3,8 +3,8 @@
 #include "agent/hotspot/stubs.h"
 #include "agent/log.h"
 #include "base/utf8.h"
-#include "native/demangle.h"
 #include "native/kernel_symbols.h"
+#include "symbols/demangle.h"
 
 #include <inttypes.h>
 
@@ -33,13 +33,28 @@ static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const
     return key;
 }
 
-static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size) {
+static void put_native_object(struct chunk *chunk, uint32_t class, const struct library *library) {
+    size_t event = chunk_begin_event(chunk, JFR_NATIVE_OBJECT, monotonic_ns());
+    jfr_put_long(&chunk->batch.events, class);
+    jfr_put_text(&chunk->batch.events, library->path);
+    jfr_put_text(&chunk->batch.events, build_id_spell(&library->build_id).text);
+    chunk_end_event(chunk, event);
+}
+
+// Each library is a class of its own, even beside another of its name. `library` may be NULL.
+static uint32_t owner_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size,
+                          const struct library *library) {
     struct buffer *entry;
-    uint32_t symbol = symbol_key(names, chunk, name, size);
-    uint32_t key = keyed_table_key(&names->classes, chunk, JFR_CLASS, &symbol, sizeof symbol, &entry);
-    const uint32_t fields[] = {0, symbol, 0, 0}; // no loader, the name, no package, no modifiers
+    const uint32_t identity[] = {symbol_key(names, chunk, name, size), library ? library->serial : 0};
+    uint32_t key = keyed_table_key(&names->classes, chunk, JFR_CLASS, identity, sizeof identity, &entry);
+    const uint32_t fields[] = {0, identity[0], 0, 0}; // no loader, the name, no package, no modifiers
     for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
+    if (entry && library) put_native_object(chunk, key, library);
     return key;
+}
+
+static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size) {
+    return owner_key(names, chunk, name, size, NULL);
 }
 
 uint32_t frame_names_class(struct frame_names *names, struct chunk *chunk, const char *name) {
@@ -86,13 +101,17 @@ static void put_java_frame(struct frame_names *names, struct chunk *chunk, uint3
 }
 
 // The function's name is in `names->text`.
-static void put_other_frame(struct frame_names *names, struct chunk *chunk, const char *library,
-                            enum jfr_frame_type type, struct buffer *out) {
-    const char *descriptor = type == JFR_FRAME_KERNEL ? KERNEL_DESCRIPTOR : NATIVE_DESCRIPTOR;
-    uint32_t class = class_key(names, chunk, library, strlen(library));
+static uint32_t function_key(struct frame_names *names, struct chunk *chunk, uint32_t class,
+                             const char *descriptor) {
     uint32_t name = symbol_key(names, chunk, names->text.data, names->text.size);
     uint32_t signature = symbol_key(names, chunk, descriptor, strlen(descriptor));
-    put_frame(out, method_key(names, chunk, class, name, signature, ACC_NATIVE), 0, 0, type);
+    return method_key(names, chunk, class, name, signature, ACC_NATIVE);
+}
+
+static void put_other_frame(struct frame_names *names, struct chunk *chunk, enum jfr_frame_type type,
+                            struct buffer *out) {
+    const char *descriptor = type == JFR_FRAME_KERNEL ? KERNEL_DESCRIPTOR : NATIVE_DESCRIPTOR;
+    put_frame(out, function_key(names, chunk, class_key(names, chunk, "", 0), descriptor), 0, 0, type);
 }
 
 static void put_native_frame(struct frame_names *names, struct chunk *chunk, uint64_t value,
@@ -101,7 +120,7 @@ static void put_native_frame(struct frame_names *names, struct chunk *chunk, uin
     struct library *library = library_by_serial(names->walker->libraries, value >> NATIVE_ADDRESS_BITS);
     if (!library) {
         buffer_put_text(&names->text, "[unloaded_library]");
-        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         return;
     }
     uint64_t address = value & ((UINT64_C(1) << NATIVE_ADDRESS_BITS) - 1);
@@ -110,7 +129,10 @@ static void put_native_frame(struct frame_names *names, struct chunk *chunk, uin
     if (!symbol)
         buffer_printf(&names->text, "%s+0x%" PRIx64, library->name,
                       unwind_table_function(&library->unwind, address));
-    put_other_frame(names, chunk, library->name, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE, out);
+    uint32_t class = owner_key(names, chunk, library->name, strlen(library->name), library);
+    // The address takes the place of the bytecode index, which no reader shows unasked.
+    put_frame(out, function_key(names, chunk, class, NATIVE_DESCRIPTOR), 0,
+              address <= INT32_MAX ? (int32_t)address : 0, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE);
 }
 
 static void put_note(struct frame_names *names, const char *kind, uint32_t place) {
@@ -157,24 +179,24 @@ unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_
     case FRAME_NATIVE: put_native_frame(names, chunk, value, out); break;
     case FRAME_STUB:
         stubs_name(names->walker->java.layout, value, &names->text);
-        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         break;
     case FRAME_REASON:
         buffer_put_text(&names->text, reasons[value]);
-        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         break;
     case FRAME_ADDRESS:
         buffer_printf(&names->text, "0x%016" PRIx64, value);
-        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         break;
     case FRAME_RECEIVER:
     case FRAME_COMPILING:
         put_note(names, frame_kind(frame) == FRAME_RECEIVER ? "receiver" : "compiling", value);
-        put_other_frame(names, chunk, "", JFR_FRAME_NATIVE, out);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         break;
     case FRAME_KERNEL:
         buffer_put_text(&names->text, kernel_name(frame));
-        put_other_frame(names, chunk, "", JFR_FRAME_KERNEL, out);
+        put_other_frame(names, chunk, JFR_FRAME_KERNEL, out);
         break;
     }
     chunk_require(chunk, !names->text.failed);

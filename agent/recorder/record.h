@@ -16,6 +16,9 @@ enum record_kind {
     RECORD_SURVIVOR,
     RECORD_MONITOR, // the payload of these two is a wait_part
     RECORD_PARK,
+    RECORD_MALLOC, // the payload of these three is a native_part
+    RECORD_FREE,
+    RECORD_NATIVE_LOCK,
 };
 
 struct span_times {
@@ -31,7 +34,8 @@ struct thread_name {
 
 enum { LONGEST_OWN_NAME = 2048 };
 
-// It is followed by its own copy of a thread_name, if it has one, its frames, leaf first, and its payload.
+// It is followed by its own copy of a thread_name, if it has one, its frames, leaf first, an unfinished_walk
+// if it has one, and its payload.
 struct record {
     uint32_t size; // of it all, a multiple of 8
     uint8_t kind;
@@ -42,9 +46,15 @@ struct record {
     int64_t context_id;
     struct span span;
     pid_t tid; // 0 for a virtual thread
-    uint32_t own_name_size;
+    uint16_t own_name_size, unfinished_size;
     const struct thread_name *name; // unless it has its own; with neither, `task_name` counts
     char task_name[VM_THREAD_NAME_SIZE];
+};
+
+// It is followed by a stack_copy, whose walk is to replace the frames from `first` up to `end`.
+struct unfinished_walk {
+    uint32_t first, end;
+    int64_t counted_as_broken;
 };
 
 // Samples that share the record's frames. It is followed by the kernel frames that go on top of them.
@@ -73,6 +83,12 @@ struct wait_part {
     char class_name[];
 };
 
+// The amount is a block's bytes, or a wait's time up to the record's.
+struct native_part {
+    uintptr_t address;
+    int64_t amount, estimate;
+};
+
 static inline const struct thread_name *record_name(const struct record *record) {
     return record->own_name_size ? (const struct thread_name *)(record + 1) : record->name;
 }
@@ -85,6 +101,10 @@ static inline uint64_t *record_frames(const struct record *record) {
     return (uint64_t *)((const char *)(record + 1) + record->own_name_size);
 }
 
+static inline struct unfinished_walk *record_unfinished(const struct record *record) {
+    return (struct unfinished_walk *)(record_frames(record) + record->frame_count);
+}
+
 static inline uint8_t *record_payload(const struct record *record) {
-    return (uint8_t *)(record_frames(record) + record->frame_count);
+    return (uint8_t *)record_unfinished(record) + record->unfinished_size;
 }

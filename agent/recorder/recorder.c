@@ -33,6 +33,7 @@ static struct {
     bool is_running;
     struct request *request; // from a command
     bool must_stop;          // from a command
+    uint32_t flushes_asked, flushes_done;
     bool has_failed;
     struct error failure;
 } recorder = {.output = NO_OUTPUT};
@@ -211,7 +212,11 @@ static void *run(void *argument UNUSED) {
         wakeup_wait(&capture.rings.reader, MIN(recorder.next_commit, recorder.next_file) - monotonic_ns());
         is_last = LOAD_ACQUIRE(recorder.must_stop);
         struct request *request = EXCHANGE(recorder.request, NULL);
+        uint32_t flushes = LOAD_ACQUIRE(recorder.flushes_asked);
+        if (flushes != recorder.flushes_done) recorder.collect(BEFORE_DUMP);
         drain();
+        if (flushes != recorder.flushes_done) commit_with_facts(monotonic_ns());
+        STORE_RELEASE(recorder.flushes_done, flushes);
         if (request) {
             request->result = request->task(&recorder.output, request->argument);
             sem_post(&request->done);
@@ -219,6 +224,16 @@ static void *run(void *argument UNUSED) {
         if (!is_last) keep_time(monotonic_ns());
     }
     return NULL;
+}
+
+void recorder_flush(void) {
+    uint32_t ticket = FETCH_ADD(recorder.flushes_asked, 1);
+    for (int64_t deadline = monotonic_ns() + COMMIT_NS;
+         LOAD_ACQUIRE(capture.rings.open) && (int32_t)(LOAD_ACQUIRE(recorder.flushes_done) - ticket) <= 0 &&
+         monotonic_ns() < deadline;) {
+        wakeup_call(&capture.rings.reader);
+        wakeup_wait(&(struct wakeup){0}, 200 * NS_PER_US);
+    }
 }
 
 int recorder_with_output(int (*task)(struct output *output, void *argument), void *argument) {

@@ -22,6 +22,10 @@ int recorder_start(const char *engine, void (*collect)(enum occasion), struct er
 // Writes all that is in the rings, and closes the output.
 int recorder_stop(struct error *error);
 
+// Has all that is sampled so far written, and waits for that a moment at most. Any thread may call it, in a
+// signal handler too.
+void recorder_flush(void);
+
 // Why the recorder has given up, or NULL. It has said so, and has closed the rings.
 const char *recorder_failure(void);
 

@@ -31,8 +31,9 @@ int reports_write(struct reports *reports, const struct options *started, const 
                                                  [OUTPUT_TREE] = REPORT_TREE,
                                                  [OUTPUT_OTLP] = REPORT_OTLP};
     if (options_count_sources(started) > 1 && options_format_holds_one_profile(options))
-        log_message(LOG_WARN, "This output holds only the first of CPU, wall, allocation and locks. For all "
-                              "of them, use .html, otlp or .jfr");
+        log_message(
+            LOG_WARN,
+            "This output holds only the first of the sources. For all of them, use .html, otlp or .jfr");
     struct report_options wanted = {
         .format = formats[options->format],
         .flat = (size_t)options->flat,

@@ -28,11 +28,11 @@ static bool is_java(uint64_t frame) {
     return frame_kind(frame) == FRAME_COMPILED || frame_kind(frame) == FRAME_INTERPRETED;
 }
 
-// The pcs of one native function are one frame, so they count by name.
+// The pcs of one stub or kernel function are one frame, so they count by name.
 static uint64_t hash_frames(struct stacks *stacks, struct chunk *chunk, uint64_t hash, const uint64_t *frames,
                             uint32_t count) {
     for (const uint64_t *frame = frames; frame < frames + count; frame++) {
-        if (is_java(*frame)) {
+        if (is_java(*frame) || frame_kind(*frame) == FRAME_NATIVE) {
             hash = hash_word(hash, *frame);
         } else {
             union encoding encoding = encode(stacks, chunk, *frame);

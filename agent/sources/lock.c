@@ -2,8 +2,8 @@
 
 #include "agent/hotspot/jvm.h"
 #include "agent/hotspot/rebind.h"
+#include "agent/sources/chance.h"
 #include "agent/virtual_tags.h"
-#include "base/hash.h"
 
 // A thread that is parked on anything else, such as a queue's condition, is waiting for work and not for a
 // lock.
@@ -23,15 +23,12 @@ static struct {
     int64_t threshold, started;
 } locks;
 
-// A wait under the threshold is kept by chance, and then stands for the threshold. False if this one is not
-// kept.
+// False if the wait is not kept.
 static bool end_wait(int64_t start, struct wait_part *wait) {
-    int64_t now = monotonic_ns(), threshold = locks.threshold;
-    wait->duration = now - MAX(start, locks.started);
-    wait->estimate = MAX(wait->duration, threshold);
+    wait->duration = monotonic_ns() - MAX(start, locks.started);
+    wait->estimate = chance_estimate(wait->duration, locks.threshold);
     return LOAD_ACQUIRE(locks.active) && !LOAD_RELAXED(capture.is_outside_window) && wait->duration > 0 &&
-           (wait->duration >= threshold ||
-            (int64_t)(hash_word(0, hash_word(0, now)) % (uint64_t)threshold) < wait->duration);
+           wait->estimate > 0;
 }
 
 static void record_wait(JNIEnv *jni, enum record_kind kind, jobject lock, const struct wait_part *wait) {

@@ -2,6 +2,8 @@
 #include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
 #include "agent/sources/lock.h"
+#include "agent/sources/native_lock.h"
+#include "agent/sources/native_memory.h"
 #include "agent/sources/parked.h"
 #include "agent/sources/wall.h"
 #include "agent/sources/window.h"
@@ -9,9 +11,9 @@
 
 #include <errno.h>
 
-static const struct source *const all[] = {&window_watching, &cpu_sampling,    &counter_sampling,
-                                           &wall_sampling,   &parked_sampling, &alloc_sampling,
-                                           &lock_sampling};
+static const struct source *const all[] = {&window_watching, &cpu_sampling,           &counter_sampling,
+                                           &wall_sampling,   &parked_sampling,        &alloc_sampling,
+                                           &lock_sampling,   &native_memory_sampling, &native_lock_sampling};
 
 static struct {
     bool is_on[COUNT_OF(all)];

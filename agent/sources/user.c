@@ -22,19 +22,8 @@ asprof_jfr_event_key asprof_register_jfr_event(const char *name) {
     return asprof_create_user_jfr_key(name);
 }
 
-// A slot with a record, or an empty one if nothing is being recorded or no room comes.
-static NOINLINE struct ring_slot wait_for_room(struct thread *thread, struct ring_slot slot) {
-    for (int64_t deadline = monotonic_ns() + NS_PER_SECOND; !slot.record; slot = capture_begin(thread)) {
-        capture_end(slot, 0); // this wakes the recorder
-        if (!LOAD_ACQUIRE(capture.rings.open) || monotonic_ns() > deadline) return (struct ring_slot){0};
-        nanosleep(&(struct timespec){.tv_nsec = 100 * NS_PER_US}, NULL);
-    }
-    return slot;
-}
-
 static struct ring_slot begin_record(struct thread *thread, enum record_kind kind) {
-    struct ring_slot slot = capture_begin(thread);
-    if (UNLIKELY(!slot.record)) slot = wait_for_room(thread, slot);
+    struct ring_slot slot = capture_wait_for_room(thread);
     if (slot.record) capture_describe(slot.record, kind, thread, NULL);
     return slot;
 }

@@ -33,12 +33,25 @@ static uint32_t add_attribute(struct dictionary *dictionary, const char *key, co
     return add(dictionary, &dictionary->attributes, &attribute, sizeof attribute);
 }
 
-static uint32_t add_location(struct dictionary *dictionary, uint32_t name, const char *library, uint32_t line,
+static uint32_t add_string(struct dictionary *dictionary, uint32_t string) {
+    return string ? view_add_name(&dictionary->view, profile_string(dictionary->view.profile, string)) : 0;
+}
+
+// The frame gives all but the name. With no type, it is a root frame of a group.
+static uint32_t add_location(struct dictionary *dictionary, uint32_t name, const struct frame *frame,
                              const char *type) {
     if (!name) name = view_add_name(&dictionary->view, "[unknown]"); // a function must have one
-    uint32_t file = view_add_name(&dictionary->view, library);
-    struct location location = {add(dictionary, &dictionary->functions, &name, sizeof name),
-                                add(dictionary, &dictionary->mappings, &file, sizeof file), line, 0};
+    struct function function = {name, add_string(dictionary, frame->source_file)};
+    uint32_t library = frame->library_path          ? frame->library_path
+                       : frame_is_java(frame->type) ? 0
+                                                    : frame->owner;
+    struct mapping mapping = {add_string(dictionary, library), add_string(dictionary, frame->build_id), 0};
+    if (frame->build_id && dictionary->dialect->has_frame_types)
+        mapping.attribute = add_attribute(dictionary, "process.executable.build_id.gnu",
+                                          profile_string(dictionary->view.profile, frame->build_id), 0);
+    struct location location = {add(dictionary, &dictionary->functions, &function, sizeof function),
+                                add(dictionary, &dictionary->mappings, &mapping, sizeof mapping), frame->line,
+                                0};
     if (type && dictionary->dialect->has_frame_types)
         location.attribute = add_attribute(dictionary, "profile.frame.type", type, 0);
     return add(dictionary, &dictionary->locations, &location, sizeof location);
@@ -50,8 +63,7 @@ static uint32_t location_of(struct dictionary *dictionary, uint32_t number) {
     const struct profile *profile = dictionary->view.profile;
     const struct frame *frame = profile_frame(profile, number);
     bool is_jvm = frame_is_java(frame->type) || frame_is_class(frame->type);
-    location = add_location(dictionary, view_frame_name(&dictionary->view, number),
-                            is_jvm ? "" : profile_string(profile, frame->owner), frame->line,
+    location = add_location(dictionary, view_frame_name(&dictionary->view, number), frame,
                             is_jvm                        ? "jvm"
                             : frame->type == FRAME_KERNEL ? "kernel"
                                                           : "native");
@@ -70,7 +82,7 @@ static uint32_t stack_of(struct dictionary *dictionary, const struct row *row) {
         else
             append(dictionary,
                    add_location(dictionary, view_group_name(&dictionary->view, &options->groups[level], row),
-                                "", 0, NULL));
+                                &(struct frame){0}, NULL));
     }
     return add_list(dictionary, &dictionary->stacks);
 }
@@ -143,8 +155,8 @@ void dictionary_open(struct dictionary *dictionary, const struct profile *profil
     naming->lines = naming->bci = false;
     naming->suffixes = SUFFIX_NONE;
     view_open(&dictionary->view, profile, &dictionary->options);
-    add(dictionary, &dictionary->mappings, &(uint32_t){0}, sizeof(uint32_t));
-    add(dictionary, &dictionary->functions, &(uint32_t){0}, sizeof(uint32_t));
+    add(dictionary, &dictionary->mappings, &(struct mapping){0}, sizeof(struct mapping));
+    add(dictionary, &dictionary->functions, &(struct function){0}, sizeof(struct function));
     add(dictionary, &dictionary->locations, &(struct location){0}, sizeof(struct location));
     add(dictionary, &dictionary->attributes, &(struct attribute){0}, sizeof(struct attribute));
     add(dictionary, &dictionary->links, &(struct link){0}, sizeof(struct link));

@@ -5,6 +5,15 @@
 
 // In these structs, a string is a name of the view, and anything else is a number in its table.
 
+struct mapping {
+    uint32_t file, build_id;
+    uint32_t attribute; // the build id again, where frames have types
+};
+
+struct function {
+    uint32_t name, file;
+};
+
 struct location {
     uint32_t function, mapping, line;
     uint32_t attribute; // its frame type; 0 for a root frame of a group
@@ -34,8 +43,7 @@ struct dictionary {
     struct view view;
     struct view_options options;
     const struct dialect *dialect;
-    struct intern_table mappings, functions; // each entry is a string: the library's name, or the function's
-    struct intern_table locations, attributes, links;
+    struct intern_table mappings, functions, locations, attributes, links;
     struct intern_table stacks;         // lists of locations, leaf first
     struct intern_table attribute_sets; // lists of attributes
     struct intern_table samples;        // this one has no empty entry

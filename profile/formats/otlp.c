@@ -23,11 +23,12 @@ enum {
 };
 enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_LINK, SAMPLE_VALUES };
 enum { MAPPINGS = 1, LOCATIONS, FUNCTIONS, LINKS, STRINGS, ATTRIBUTES, STACKS };
-enum { MAPPING_FILE = 4, LOCATION_MAPPING = 1, LOCATION_LINE = 3, LOCATION_ATTRIBUTES };
+enum { MAPPING_FILE = 4, MAPPING_ATTRIBUTES, LOCATION_MAPPING = 1, LOCATION_LINE = 3, LOCATION_ATTRIBUTES };
 enum {
     LINE_FUNCTION = 1,
     LINE_NUMBER,
     FUNCTION_NAME = 1,
+    FUNCTION_FILE = 3,
     LINK_TRACE_ID = 1,
     LINK_SPAN_ID,
     STACK_LOCATIONS = 1
@@ -127,7 +128,9 @@ static void put_profiles(struct dictionary *dictionary, struct buffer *out) {
 }
 
 static void put_mapping(const struct dictionary *dictionary, uint32_t number, struct buffer *out) {
-    put_unless_zero(out, MAPPING_FILE, *DICTIONARY_ENTRY(dictionary->mappings, uint32_t, number));
+    const struct mapping *mapping = DICTIONARY_ENTRY(dictionary->mappings, struct mapping, number);
+    put_unless_zero(out, MAPPING_FILE, mapping->file);
+    if (mapping->attribute) put_packed_one(out, MAPPING_ATTRIBUTES, mapping->attribute);
 }
 
 static void put_location(const struct dictionary *dictionary, uint32_t number, struct buffer *out) {
@@ -142,7 +145,9 @@ static void put_location(const struct dictionary *dictionary, uint32_t number, s
 }
 
 static void put_function(const struct dictionary *dictionary, uint32_t number, struct buffer *out) {
-    put_unless_zero(out, FUNCTION_NAME, *DICTIONARY_ENTRY(dictionary->functions, uint32_t, number));
+    const struct function *function = DICTIONARY_ENTRY(dictionary->functions, struct function, number);
+    put_unless_zero(out, FUNCTION_NAME, function->name);
+    put_unless_zero(out, FUNCTION_FILE, function->file);
 }
 
 static void put_link(const struct dictionary *dictionary, uint32_t number, struct buffer *out) {

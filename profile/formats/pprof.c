@@ -8,8 +8,15 @@ enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE };
 enum { TIME_NANOS = 9, DURATION_NANOS, PERIOD_TYPE, PERIOD, COMMENT, DEFAULT_SAMPLE_TYPE };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_LINES = 9 };
-enum { LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1, LINE_NUMBER = 2, FUNCTION_NAME = 2 };
+enum { ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_LINES = 9 };
+enum {
+    LOCATION_MAPPING = 2,
+    LOCATION_LINE = 4,
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
+    FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4
+};
 
 static const struct dialect DIALECT = {"thread", "thread_id", .has_links = false, .has_frame_types = false};
 
@@ -67,11 +74,11 @@ static void put_sample(const struct dictionary *dictionary, uint32_t number, str
 // Ids begin at 1, so the empty mapping, which holds Java's frames, is the first. pprof calls that the
 // program.
 static void put_mapping(struct dictionary *dictionary, uint32_t number, struct buffer *out) {
+    const struct mapping *mapping = DICTIONARY_ENTRY(dictionary->mappings, struct mapping, number);
     size_t start = protobuf_begin(out, MAPPING);
     protobuf_int(out, ID, number + 1);
-    protobuf_int(out, MAPPING_FILE,
-                 number ? *DICTIONARY_ENTRY(dictionary->mappings, uint32_t, number)
-                        : view_add_name(&dictionary->view, "java"));
+    protobuf_int(out, MAPPING_FILE, number ? mapping->file : view_add_name(&dictionary->view, "java"));
+    if (mapping->build_id) protobuf_int(out, MAPPING_BUILD_ID, mapping->build_id);
     protobuf_int(out, MAPPING_HAS_FUNCTIONS, true);
     protobuf_int(out, MAPPING_HAS_LINES, true);
     protobuf_end(out, start);
@@ -90,9 +97,11 @@ static void put_location(const struct dictionary *dictionary, uint32_t number, s
 }
 
 static void put_function(const struct dictionary *dictionary, uint32_t number, struct buffer *out) {
+    const struct function *function = DICTIONARY_ENTRY(dictionary->functions, struct function, number);
     size_t start = protobuf_begin(out, FUNCTION);
     protobuf_int(out, ID, number);
-    protobuf_int(out, FUNCTION_NAME, *DICTIONARY_ENTRY(dictionary->functions, uint32_t, number));
+    protobuf_int(out, FUNCTION_NAME, function->name);
+    if (function->file) protobuf_int(out, FUNCTION_FILE, function->file);
     protobuf_end(out, start);
 }
 

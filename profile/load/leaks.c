@@ -1,6 +1,8 @@
 // Native memory that was never freed. Events are not sorted, so they are matched at the end of each chunk.
 #include "profile/load/loader.h"
 
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 struct allocation {
@@ -26,8 +28,11 @@ void forget_freed_memory(struct loader *loader) {
     size_t count = loader->allocations.size / sizeof *all, kept = 0;
     if (!count) return;
     qsort(all, count, sizeof *all, by_address_and_time);
+    // A free can be in the chunk before its allocation's, if another thread made that.
+    int64_t recent = loader->chunk->start_nanos + loader->chunk->duration - NS_PER_SECOND;
     for (size_t i = 0; i < count; i++)
-        if (all[i].samples.count && (i + 1 == count || all[i + 1].address != all[i].address))
+        if ((all[i].samples.count || all[i].samples.time > recent) &&
+            (i + 1 == count || all[i + 1].address != all[i].address))
             all[kept++] = all[i];
     loader->allocations.size = kept * sizeof *all;
 }
@@ -37,7 +42,7 @@ void add_leaks(struct loader *loader) {
     const struct facts *facts = loader->facts;
     int64_t latest = facts->end - (int64_t)((double)(facts->end - facts->start) * loader->options->tail);
     for (size_t i = 0; i < loader->allocations.size / sizeof *all; i++)
-        if (all[i].samples.time <= latest || !loader->options->tail)
+        if (all[i].samples.count && (all[i].samples.time <= latest || !loader->options->tail))
             profile_add(loader->profile, &all[i].samples);
     loader->allocations.size = 0;
 }

@@ -14,6 +14,20 @@ struct condition {
     const char *pattern; // with wildcards; an empty one asks that the sample lack the key
 };
 
+// What debug information says of one function at an address. The texts last until the next call.
+struct source_place {
+    const char *function, *file; // each may be NULL
+    int line;
+};
+
+struct symbolizer {
+    // Gives the function that holds the address, and then those that are inlined there. Returns their count.
+    size_t (*find)(void *data, const char *path, const char *build_id, uint64_t address,
+                   struct source_place *places, size_t most);
+    void *data;
+    bool gives_lines; // or else it is asked only about functions that have no name
+};
+
 // With only `kinds` set, every sample of those kinds is loaded.
 struct load_options {
     unsigned kinds;
@@ -27,6 +41,8 @@ struct load_options {
     const struct snapshot *labels;   // for context ids that the recording does not define
     const struct group *only_labels; // if set, KEEP_LABELS keeps only the keys of these groups
     size_t only_label_count;
+
+    struct symbolizer symbolizer; // may be zeroed
 
     bool leaks;  // native memory that was freed does not count
     double tail; // nor does what was allocated in this last part of the recording

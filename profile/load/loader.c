@@ -15,6 +15,7 @@ static const struct {
     {"jdk.OSInformation", read_os},
     {"jdk.CPUTimeSamplesLost", read_dropped},
     {"contrail.DroppedSamples", read_dropped},
+    {"contrail.NativeObject", read_native_object},
     {"contrail.ProcessLabel", read_process_label},
     {"datadog.DatadogProfilerConfig", read_datadog_config},
     {"datadog.Endpoint", read_endpoint},
@@ -58,13 +59,14 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
             &(loader)->classes.now, &(loader)->classes.before, &(loader)->methods, &(loader)->frame_types,   \
             &(loader)->leaf_stacks, &(loader)->thread_verdicts, &(loader)->category_verdicts,                \
             &(loader)->label_strings, &(loader)->label_sets, &(loader)->endpoints, &(loader)->label_values,  \
-            &(loader)->snapshot_strings, &(loader)->snapshot_contexts                                        \
+            &(loader)->snapshot_strings, &(loader)->snapshot_contexts, &(loader)->libraries,                 \
+            &(loader)->expansions                                                                            \
     }
 #define EACH_BUFFER(loader)                                                                                  \
     {                                                                                                        \
         &(loader)->text, &(loader)->frames, &(loader)->method_frames, &(loader)->roles,                      \
             &(loader)->broken_frames, &(loader)->verdicts, &(loader)->process_labels, &(loader)->labels,     \
-            &(loader)->context_results, &(loader)->allocations                                               \
+            &(loader)->context_results, &(loader)->allocations, &(loader)->expanded                          \
     }
 
 static void forget_recent_frames(struct loader *loader) {

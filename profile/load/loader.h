@@ -77,6 +77,9 @@ struct loader {
     uint32_t chunk_number;
     bool knows_tiers;
     struct id_map leaf_stacks; // by stack and class frame
+    struct id_map libraries; // of this chunk, by the key of a class: the strings of the path and the build id
+    struct id_map expansions; // by frame: where its count and its frames are in `expanded`, plus 1
+    struct buffer expanded;
 
     struct buffer broken_frames;   // a bool for each frame
     struct buffer roles, verdicts; // by frame, and by stack
@@ -133,6 +136,16 @@ resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_
 
 // The frames in `loader->frames`, root first.
 resolved add_stack(struct loader *loader);
+
+// native_frames.c
+
+event_reader read_native_object;
+
+// Gives a native frame its library. True if debug information may say more, once the frame has its address.
+bool note_library(struct loader *loader, struct frame *frame, uint64_t class_key);
+
+// Replaces each frame of `loader->frames` that has an address with what debug information says of it.
+void expand_native_frames(struct loader *loader);
 
 // threads.c
 

@@ -8,7 +8,7 @@
 // A method of this chunk, and the frames that it has given so far.
 struct method {
     struct frame frame;
-    bool missing;
+    bool missing, wants_address;
     uint32_t frame_by_type[FRAME_CLASS];
 };
 
@@ -41,6 +41,7 @@ static const char *const BROKEN_FRAMES[] = {"[broken_*", "break_*", "*unknown_Ja
 void stacks_begin_chunk(struct loader *loader) {
     id_map_free(&loader->methods);
     id_map_free(&loader->frame_types);
+    id_map_free(&loader->libraries);
     loader->method_frames.size = 0;
     loader->chunk_number++;
     // A producer with no word for C1 calls all compiled code "JIT compiled".
@@ -73,6 +74,8 @@ static struct method read_method(struct loader *loader, const struct jfr_record 
         method.frame.owner = add_text(loader, &record, "type", &ignored);
         method.frame.name = add_text(loader, &record, "name", &method.missing);
         method.frame.descriptor = add_text(loader, &record, "descriptor", &ignored);
+        if (loader->libraries.count)
+            method.wants_address = note_library(loader, &method.frame, number_named(&record, "type"));
     } else {
         method.missing = frame->values[field] != 0;
     }
@@ -110,14 +113,16 @@ static uint32_t resolve_frame(struct loader *loader, const struct jfr_record *re
         return add_reason(loader, "[unknown]");
     }
 
-    bool has_lines = loader->profile->keep & KEEP_LINES && frame_is_java(type - 1);
+    bool has_lines =
+        loader->profile->keep & KEEP_LINES &&
+        (frame_is_java(type - 1) || (method->wants_address && loader->options->symbolizer.gives_lines));
     if (!has_lines && method->frame_by_type[type - 1]) return method->frame_by_type[type - 1];
     struct frame frame = method->frame;
     frame.type = type - 1;
     if (!frame_is_java(frame.type)) frame.descriptor = 0;
+    if (has_lines || method->wants_address) frame.bci = MAX((int32_t)record->values[fields->bci], 0);
     if (!has_lines) return method->frame_by_type[type - 1] = profile_add_frame(loader->profile, frame);
     frame.line = MAX((int32_t)record->values[fields->line], 0);
-    frame.bci = MAX((int32_t)record->values[fields->bci], 0);
     return profile_add_frame(loader->profile, frame);
 }
 
@@ -204,6 +209,7 @@ static NOINLINE resolved read_stack(struct loader *loader, const struct jfr_reco
         if (recent && !flags)
             *recent = (struct recent_frame){bytes, frames[depth - 1 - i], loader->chunk_number};
     }
+    if (loader->libraries.count && loader->options->symbolizer.find) expand_native_frames(loader);
     return add_stack(loader) | flags;
 }
 

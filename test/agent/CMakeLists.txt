@@ -29,3 +29,5 @@ contrail_test(agent_test system
     wall_test.cpp profiled.cpp
     LINK contrail_agent NEEDS contrail jfrconv natives host plugin_first plugin_second agent_classes)
 target_link_options(agent_test PRIVATE LINKER:--wrap=pwrite,--wrap=ftruncate)
+
+add_subdirectory(native)

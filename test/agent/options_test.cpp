@@ -58,7 +58,7 @@ TEST(Options, ABadValueNamesTheOptionAndWhatItTakes) {
                              "file=",
                              "quiet=no",
                              "event=java.util.ArrayList.add",
-                             "event=nativemem",
+                             "nativemem=some",
                              "features=vtable+agct",
                              "wall=soon",
                              "alloc=1.5m",
@@ -109,8 +109,20 @@ TEST(Options, SourcesMixAsInAsyncProfiler) {
     EXPECT_EQ(sources("event=page-faults,interval=3"), "page-faults=3 0 -1 -1");
 }
 
+TEST(Options, NativeSourcesHaveAsyncProfilersDefaults) {
+    auto sources = [](const std::string &command) {
+        Parsed parsed("start," + command);
+        return parsed.message + std::to_string(parsed.engine != ENGINE_NONE) + " " +
+               std::to_string(parsed.malloc_interval) + " " + std::to_string(parsed.native_lock_threshold);
+    };
+    EXPECT_EQ(sources("nativemem"), "0 0 -1");
+    EXPECT_EQ(sources("nativelock,nativemem=1m"), "0 1048576 10000");
+    EXPECT_EQ(sources("event=nativemem,event=nativelock,interval=2k"), "0 2048 10000");
+    EXPECT_EQ(sources("all"), "1 524287 10000");
+}
+
 TEST(Options, WhatIsNotBuiltIsRefusedByName) {
-    for (const char *name : {"tlab", "nativemem", "jfrsync", "collector"})
+    for (const char *name : {"tlab", "proc", "jfrsync", "collector"})
         EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message,
                     HasSubstr(std::string("the option ") + name + " yet"));
 }

@@ -226,7 +226,7 @@ TEST_F(Asprof, TurnsFlagsIntoTheOptionsOfAsyncProfiler) {
 }
 
 TEST_F(Asprof, RefusesByNameWhatTheAgentLacks) {
-    for (const Command &flags : std::vector<Command>{{"--nativelock", "1ms"},
+    for (const Command &flags : std::vector<Command>{{"--tlab"},
                                                      {"--jfrsync", "default"},
                                                      {"--sched"},
                                                      {"--fdtransfer"},

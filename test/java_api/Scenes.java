@@ -91,8 +91,6 @@ public class Scenes {
             Thread.yield();
             Work.expect(Context.current(), LEFT);
         }
-        Profiler.setContextId(5);
-        Profiler.setSpan(1, 2, 3, SPAN_NAME);
     }
 
     static void onUntaggedThread() { Work.spin(2_000_000); }
@@ -107,6 +105,8 @@ public class Scenes {
             Future<?> tagged = virtual.submit(LEFT.wrap(() -> {
                 Thread.yield();
                 onVirtualThread();
+                Profiler.setContextId(5);
+                Profiler.setSpan(1, 2, 3, SPAN_NAME);
             }));
             virtual.submit(() -> Profiler.setContextId(7)).get();
             virtual.submit(() -> {

@@ -115,7 +115,8 @@ TEST(Cfi, DamagedInformationStillGivesASortedTable) {
         for (int flips = 0; flips < round; flips++) bytes[random() % bytes.size()] = random();
         elf_region region{bytes.data(), image.unwind_index, bytes.size()};
         unwind_table table;
-        ASSERT_EQ(cfi_compile(&table, &region, 1, image.unwind_index), 0);
+        cfi_input input{&region, 1, image.unwind_index, nullptr, 0};
+        ASSERT_EQ(cfi_compile(&table, &input), 0);
         ASSERT_TRUE(round != 1 || table.count > 500);
         for (uint32_t i = 1; i < table.count; i++) {
             ASSERT_LT(table.rows[i - 1].address, table.rows[i].address);

@@ -5,9 +5,9 @@
 #include <gtest/gtest.h>
 
 extern "C" {
-#include "native/demangle.h"
 #include "native/elf_symbols.h"
 #include "native/kernel_symbols.h"
+#include "symbols/demangle.h"
 }
 
 namespace {
@@ -53,10 +53,13 @@ TEST(Symbols, TheKernelsAreReadOrKnownToBeHidden) {
 }
 
 TEST(Symbols, AreDemangledWithoutArguments) {
-    const std::map<std::string, std::string> names = {{"_ZN9JavaCalls4callEP9JavaValue", "JavaCalls::call"},
-                                                      {"_ZN4shop5weighEi.cold", "shop::weigh"},
-                                                      {"_Znot a name", "_Znot a name"},
-                                                      {"memcpy@@GLIBC_2.14", "memcpy"}};
+    const std::map<std::string, std::string> names = {
+        {"_ZN9JavaCalls4callEP9JavaValue", "JavaCalls::call"},
+        {"_ZN4shop5weighEi.cold", "shop::weigh"},
+        {"_ZN1r4shop15Basket$LT$T$GT$5weigh17h8375741de1b1033dE", "r::shop::Basket<T>::weigh"},
+        {"_RNvMNtCs6GmmlP4bgsG_1r4shopINtB2_6BasketmE5weighB4_", "<r::shop::Basket<u32>>::weigh"},
+        {"_Znot a name", "_Znot a name"},
+        {"memcpy@@GLIBC_2.14", "memcpy"}};
     for (const auto &[symbol, name] : names) {
         buffer out{};
         demangle(&out, symbol.c_str());

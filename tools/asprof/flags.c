@@ -18,11 +18,14 @@ static const struct flag flags[] = {
     {"duration",     'd', "SECONDS", "how long to collect (60); also 5m or 1h", FLAG_DURATION, NULL},
     {"event",        'e', "EVENT",   "cpu, wall, alloc, lock, or another from `asprof list`", FLAG_EVENT, NULL},
     {"interval",     'i', "TIME",    "CPU time between samples (10ms)", FLAG_OPTION, NULL},
-    {"all",          0,   NULL,      "CPU, wall clock, allocations, live objects and locks", FLAG_OPTION, NULL},
+    {"all",          0,   NULL,      "CPU, and every source below", FLAG_OPTION, NULL},
     {"wall",         0,   "TIME",    "also the wall clock, at this interval", FLAG_OPTION, NULL},
     {"alloc",        0,   "BYTES",   "also allocations, with so many bytes between samples", FLAG_OPTION, NULL},
     {"live",         0,   NULL,      "also the allocated objects that survive", FLAG_OPTION, NULL},
     {"lock",         0,   "TIME",    "also waits for locks; shorter ones are sampled", FLAG_OPTION, NULL},
+    {"nativemem",    0,   "BYTES",   "also malloc and free, with so many bytes between samples", FLAG_OPTION, NULL},
+    {"nofree",       0,   NULL,      "...without the frees, which only leaks need", FLAG_OPTION, NULL},
+    {"nativelock",   0,   "TIME",    "also waits for pthread locks; shorter ones are sampled", FLAG_OPTION, NULL},
     {"jstackdepth",  'j', "N",       "most frames in a stack (2048)", FLAG_OPTION, NULL},
     {"cstack",       0,   "MODE",    "native frames: dwarf, vmx, fp or no", FLAG_OPTION, NULL},
     {"signal",       0,   "N",       "the signal that samples", FLAG_OPTION, NULL},
@@ -77,9 +80,9 @@ static const struct flag flags[] = {
     {"all-user",     0,   NULL,      NULL, FLAG_OPTION, "alluser"},
     {"jfrsync",      0,   "CONFIG",  NULL, FLAG_JFR, NULL},
     {"jfropts",      0,   "OPTIONS", NULL, FLAG_JFR, NULL},
-    PASSED("nativemem", "BYTES"), PASSED("memlimit", "BYTES"), PASSED("nativelock", "TIME"), PASSED("proc", "TIME"),
+    PASSED("memlimit", "BYTES"), PASSED("proc", "TIME"),
     PASSED("trace", "METHOD"), PASSED("clock", "CLOCK"), PASSED("target-cpu", "N"), PASSED("width", "N"),
-    PASSED("height", "N"), PASSED("nobatch", NULL), PASSED("nofree", NULL), PASSED("nostop", NULL),
+    PASSED("height", "N"), PASSED("nobatch", NULL), PASSED("nostop", NULL),
     PASSED("record-cpu", NULL), PASSED("sched", NULL), PASSED("tlab", NULL), PASSED("fdtransfer", NULL),
     PASSED("collector", "URL"),
     PASSED("pyroscope", "URL"), PASSED("service", "NAME"), PASSED("upload", "TIME"), PASSED("spool", "FOLDER"),
@@ -88,15 +91,18 @@ static const struct flag flags[] = {
 
 static const char usage[] =
     "Usage: asprof [ACTION] [OPTIONS] PID | jps | APPLICATION\n"
+    "       asprof run [OPTIONS] -- COMMAND\n"
     "\n"
     "Profiles a running JVM: the one with that pid, the newest one (jps), or the one\n"
-    "whose main class or jar has that name.\n"
+    "whose main class or jar has that name. `run` profiles any program, Java or not,\n"
+    "from its start to its exit.\n"
     "\n"
     "Examples\n"
     "  asprof -d 30 -f out.jfr 1234          record 30 seconds; Ctrl-C ends it sooner\n"
     "  asprof -d 30 -f flame.html shop.jar   a flame graph\n"
     "  asprof start --maxage 10m jps         always keep the last ten minutes...\n"
     "  asprof dump -f incident.jfr jps       ...and save them when it matters\n"
+    "  asprof run -- ./server --port 8080    a page for a native program\n"
     "\n"
     "Actions\n"
     "  collect                 start, wait, stop and write (the default)\n"

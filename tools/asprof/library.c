@@ -9,12 +9,18 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-// Leaves the real path in `path`.
-static int open_original(char *path, struct error *error) {
-    char folder[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", folder, sizeof folder - 1) < 0)
-        return fail(error, errno, "Could not read /proc/self/exe: %s", strerror(errno));
+int own_folder(char *folder, struct error *error) {
+    ssize_t size = readlink("/proc/self/exe", folder, PATH_MAX - 1);
+    if (size <= 0) return fail(error, errno, "Could not read /proc/self/exe: %s", strerror(errno));
+    folder[size] = '\0';
     *strrchr(folder, '/') = '\0';
+    return 0;
+}
+
+int library_open(char *path, struct error *error) {
+    char folder[PATH_MAX];
+    int result = own_folder(folder, error);
+    if (result) return result;
 
     static const char *const candidates[] = {"../lib/" LIBRARY_SONAME, "../lib/libasyncProfiler.so",
                                              LIBRARY_SONAME};
@@ -72,7 +78,7 @@ int library_provide(struct library *library, const struct target *target, struct
                     "JVM %d and this build of Contrail use different C libraries, musl and glibc. "
                     "Build the library on a system like the JVM's, and give its path there as --libpath.",
                     target->pid);
-    int original = open_original(library->path, error);
+    int original = library_open(library->path, error);
     if (original < 0) return original;
     int result =
         target_can_load(target, library->path, original) ? 0 : place_copy(library, target, original, error);

@@ -13,3 +13,7 @@ struct library {
 
 // `library` starts zeroed.
 int library_provide(struct library *library, const struct target *target, struct error *error);
+
+// Each fills PATH_MAX bytes. The folder is that of asprof itself.
+int own_folder(char *folder, struct error *error);
+int library_open(char *path, struct error *error); // a descriptor, or a negative errno

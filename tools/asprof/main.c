@@ -1,7 +1,8 @@
-// asprof: profiles a running JVM. docs/asprof.md is its manual.
+// asprof: profiles a running JVM, or a program from its start. docs/asprof.md is its manual.
 #include "actions.h"
 #include "flags.h"
 #include "interrupt.h"
+#include "run/run.h"
 #include "search.h"
 
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static int run(struct request *request, struct error *error) {
 }
 
 int main(int count, char **arguments) {
+    if (count > 1 && !strcmp(arguments[1], "run")) return run_program(arguments + 2);
     struct request request;
     struct error error = {{0}};
     int code =

@@ -18,7 +18,7 @@ struct jvm_access {
 };
 
 // Appends the value of the placeholder at `at`, and returns its length. 0 if there is none.
-static size_t put_placeholder(struct buffer *path, const char *at, const struct target *target) {
+static size_t put_placeholder(struct buffer *path, const char *at, pid_t pid) {
     const char *brace = strchr(at, '}');
     char text[NAME_MAX + 1];
     if (at[1] == '%') {
@@ -26,7 +26,7 @@ static size_t put_placeholder(struct buffer *path, const char *at, const struct 
         return 2;
     }
     if (at[1] == 'p') {
-        buffer_printf(path, "%d", target->own_pid);
+        buffer_printf(path, "%d", pid);
         return 2;
     }
     if (at[1] == 't') {
@@ -46,6 +46,14 @@ static size_t put_placeholder(struct buffer *path, const char *at, const struct 
     return value ? (size_t)(brace - at) + 1 : 0;
 }
 
+void put_expanded(struct buffer *path, const char *pattern, pid_t pid) {
+    for (const char *at = pattern; *at;) {
+        size_t length = *at == '%' ? put_placeholder(path, at, pid) : 0;
+        if (!length) buffer_put_byte(path, *at);
+        at += MAX(length, 1);
+    }
+}
+
 // *is_literal is false if the agent would take a part of the working directory for a placeholder.
 static int make_absolute(struct output *output, const struct target *target, const char *file,
                          bool *is_literal) {
@@ -56,11 +64,7 @@ static int make_absolute(struct output *output, const struct target *target, con
 
     struct buffer path = {0};
     buffer_printf(&path, "%s%s", directory, slash);
-    for (const char *at = file; *at;) {
-        size_t length = *at == '%' ? put_placeholder(&path, at, target) : 0;
-        if (!length) buffer_put_byte(&path, *at);
-        at += MAX(length, 1);
-    }
+    put_expanded(&path, file, target->own_pid);
     bool fits = snprintf(output->path, PATH_MAX, "%s", buffer_text(&path)) < PATH_MAX &&
                 snprintf(output->pattern, PATH_MAX, "%s%s%s", directory, slash, file) < PATH_MAX;
     buffer_free(&path);

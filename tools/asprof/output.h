@@ -36,3 +36,6 @@ void output_put_option(const struct output *output, const struct scratch *scratc
 
 // Copies what was staged, if anything.
 int output_deliver(const struct output *output, const struct scratch *scratch, struct error *error);
+
+// Appends a file's name, with %p and the like filled in as the agent would.
+void put_expanded(struct buffer *path, const char *pattern, pid_t pid);

@@ -1,6 +1,7 @@
 #include "convert.h"
 
 #include "base/file.h"
+#include "debug/debug_info.h"
 #include "destination.h"
 #include "input/input.h"
 #include "input/window.h"
@@ -20,6 +21,8 @@ struct job {
     struct rules *rules;
     struct snapshot labels;
     struct buffer label_bytes;
+    struct debug_info debug_info;
+    struct symbolizer symbolizer;
     struct profile profile;
     struct view_options view;
     struct destination destination;
@@ -145,6 +148,7 @@ static int load_side(struct job *job, unsigned side, size_t first, size_t count,
     const struct options *options = job->options;
     struct load_options load = options->load;
     load.kinds = kinds_to_load(options, job->format);
+    load.symbolizer = job->symbolizer;
     load.labels = options->labels ? &job->labels : NULL;
     if (!(job->format->keep & KEEP_LABELS)) {
         load.only_labels = job->view.groups;
@@ -212,6 +216,10 @@ static int prepare(struct job *job, struct error *error) {
         status = regex_compile(&job->view.exclude, "--exclude", (const char *const *)options->exclude.data,
                                options->exclude.size / sizeof(char *), error);
     if (!status) status = load_rules_and_labels(job, error);
+    job->debug_info = (struct debug_info){.folders = (const char *const *)options->debug_folders.data,
+                                          .folder_count = options->debug_folders.size / sizeof(char *),
+                                          .wants_lines = options->view.naming.lines};
+    if (!status) status = debug_info_open(&job->debug_info, &job->symbolizer, error);
     if (!status) status = check_conditions(options, job->rules, error);
     if (status) return status;
     job->copies = calloc(job->conversion->input_count, sizeof *job->copies);
@@ -237,6 +245,7 @@ static int finish(struct job *job, struct error *error) {
         status = out_of_memory(error);
     if (!status) status = destination_commit(&job->destination, error);
     if (!status) tell_of_result(job->format, &job->profile, &job->view);
+    if (!status) debug_info_report(&job->debug_info);
     return status;
 }
 
@@ -262,6 +271,7 @@ int convert(const struct conversion *conversion, struct error *error) {
     regex_free(&job.view.exclude);
     buffer_free(&job.label_bytes);
     snapshot_free(&job.labels);
+    debug_info_close(&job.debug_info);
     rules_free(job.rules);
     return status;
 }

@@ -237,6 +237,7 @@ static const struct flag FLAGS[] = {
     {"rules", 0, true, set_text, AT(rules), false},
     {"labels", 0, true, set_text, AT(labels), false},
     {"lines", 0, false, set_true, AT(view.naming.lines), false},
+    {"debug-dir", 0, true, add_text, AT(debug_folders), false},
     {"bci", 0, false, set_true, AT(view.naming.bci), false},
     {"simple", 0, false, set_true, AT(view.naming.simple), false},
     {"dot", 0, false, set_true, AT(view.naming.dot), false},
@@ -283,7 +284,7 @@ static int complete(struct options *options, struct error *error) {
     options->load.conditions = (const struct condition *)options->conditions.data;
     options->load.condition_count = options->conditions.size / sizeof(struct condition);
     if (options->files.failed || options->groups.failed || options->conditions.failed ||
-        options->include.failed || options->exclude.failed)
+        options->include.failed || options->exclude.failed || options->debug_folders.failed)
         return fail(error, ENOMEM, "out of memory");
     if (options->samples && options->view.total)
         return fail(error, EINVAL, "give either --total or --samples");
@@ -323,4 +324,5 @@ void options_free(struct options *options) {
     buffer_free(&options->conditions);
     buffer_free(&options->include);
     buffer_free(&options->exclude);
+    buffer_free(&options->debug_folders);
 }

@@ -19,9 +19,9 @@ struct options {
 
     struct moment from, to;
     struct survey spans;
-    struct buffer groups;           // struct group
-    struct buffer conditions;       // struct condition
-    struct buffer include, exclude; // const char *
+    struct buffer groups;                          // struct group
+    struct buffer conditions;                      // struct condition
+    struct buffer include, exclude, debug_folders; // const char *
 
     // Only the members that a flag sets directly.
     struct load_options load;

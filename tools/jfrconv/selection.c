@@ -149,6 +149,13 @@ static void warn_of_absent_labels(const struct profile *profile, const struct vi
     }
 }
 
+static bool has_event(const struct profile *profile, const char *name) {
+    for (uint32_t string = 0; string < profile->strings.count; string++)
+        if (!strcmp(profile_string(profile, string), name))
+            return id_map_get(&profile->facts[0].event_counts, string);
+    return false;
+}
+
 int select_kinds(const struct options *options, const struct format *format, const struct profile *profile,
                  struct view_options *view, struct error *error) {
     if (format->traits & FORMAT_NO_SAMPLES) return check_other_content(format, profile, error);
@@ -160,6 +167,9 @@ int select_kinds(const struct options *options, const struct format *format, con
         if (!(profile->facts[side].present & wanted)) return refuse_kinds(profile, side, wanted, error);
     if (!shows_a_row(profile, view)) return refuse_filters(options, profile, error);
     warn_of_absent_labels(profile, view);
+    if (options->load.leaks && !has_event(profile, "profiler.Free"))
+        say("warning: ",
+            "the recording has no frees, so every block counts as a leak. Record without nofree");
 
     if (options->diff) {
         // A profile that one side lacks was not recorded there, and is no saving.

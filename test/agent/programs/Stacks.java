@@ -124,9 +124,16 @@ public class Stacks {
         });
     }
 
+    static Object direct;
+
+    static void allocateDirect() {
+        direct = java.nio.ByteBuffer.allocateDirect(3 << 20);
+    }
+
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "mixed": mixed(); break;
+            case "direct": allocateDirect(); break;
             case "unload": unload(); break;
             case "awkward": awkward(); break;
             default:

@@ -4,6 +4,8 @@
 //	resource  KEY  VALUE
 //	profile   TYPE/UNIT  PERIOD-TYPE/UNIT  PERIOD  START  DURATION
 //	payload   FORMAT  SIZE
+//	mapping   FILE  BUILD-ID
+//	source    FUNCTION  FILE
 //	sample    TYPE/UNIT  VALUE  ROOT;...;LEAF  ,KEY=VALUE,...,  LEAF'S-FRAME-TYPE
 package main
 
@@ -50,6 +52,12 @@ func printPprof(bytes []byte) {
 	must(err == nil, fmt.Sprint(err))
 	for _, kind := range p.SampleType {
 		line("profile", kind.Type+"/"+kind.Unit, p.PeriodType.Type+"/"+p.PeriodType.Unit, p.Period, p.TimeNanos, p.DurationNanos)
+	}
+	for _, m := range p.Mapping {
+		line("mapping", m.File, m.BuildID)
+	}
+	for _, f := range p.Function {
+		line("source", f.Name, f.Filename)
 	}
 	for _, s := range p.Sample {
 		var names []string
@@ -123,14 +131,22 @@ func printProfile(d pprofile.ProfilesDictionary, p pprofile.Profile) {
 func printOtlp(bytes []byte) {
 	data, err := (&pprofile.ProtoUnmarshaler{}).UnmarshalProfiles(bytes)
 	must(err == nil, fmt.Sprint(err))
-	checkDictionary(data.Dictionary())
+	d := data.Dictionary()
+	checkDictionary(d)
+	text := func(index int32) string { return d.StringTable().At(int(index)) }
+	for _, m := range d.MappingTable().All() {
+		line("mapping", text(m.FilenameStrindex()), attributes(d, m.AttributeIndices().AsRaw())["process.executable.build_id.gnu"])
+	}
+	for _, f := range d.FunctionTable().All() {
+		line("source", text(f.NameStrindex()), text(f.FilenameStrindex()))
+	}
 	for _, resource := range data.ResourceProfiles().All() {
 		for key, value := range resource.Resource().Attributes().All() {
 			line("resource", key, value.AsString())
 		}
 		for _, scope := range resource.ScopeProfiles().All() {
 			for _, p := range scope.Profiles().All() {
-				printProfile(data.Dictionary(), p)
+				printProfile(d, p)
 			}
 		}
 	}

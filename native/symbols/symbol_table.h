@@ -24,3 +24,6 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
 uint64_t symbol_table_address(const struct symbol_table *table, const char *name);
 
 void symbol_table_free(struct symbol_table *table);
+
+// Whether an ELF symbol with these fields is a function of a known size.
+bool symbol_is_function(unsigned info, unsigned section, uint64_t size);

@@ -1,8 +1,14 @@
-#include "native/symbol_table.h"
+#include "symbols/symbol_table.h"
 
-#include "native/demangle.h"
+#include "symbols/demangle.h"
 
+#include <elf.h>
 #include <stdlib.h>
+
+bool symbol_is_function(unsigned info, unsigned section, uint64_t size) {
+    unsigned type = ELF64_ST_TYPE(info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && section != SHN_UNDEF && size && size <= UINT32_MAX;
+}
 
 static int compare_symbols(const void *a, const void *b) {
     uint64_t first = ((const struct symbol *)a)->address, second = ((const struct symbol *)b)->address;

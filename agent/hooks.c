@@ -1,0 +1,58 @@
+#include "agent/hooks.h"
+
+#include "agent/exec_hooks.h"
+#include "agent/sources/native_lock.h"
+#include "agent/sources/native_memory.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+static struct {
+    struct libraries *libraries;
+    bool has_basics, has_memory, has_locks;
+    struct import_hook intercepted;
+    void **intercepted_original;
+} hooks;
+
+// Nobody can call into a new library without looking a function up, so this is the time to read it and hook
+// it. Hooking dlopen would change where it searches.
+static void *look_up(void *handle, const char *name) {
+    void *found = dlsym(handle, name);
+    if (!found) return NULL;
+    if (threads_are_watched()) {
+        int saved_errno = errno, cancel_state;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        libraries_try_refresh(hooks.libraries);
+        pthread_setcancelstate(cancel_state, NULL);
+        errno = saved_errno;
+    }
+    if (!hooks.intercepted.name || strcmp(name, hooks.intercepted.name) != 0)
+        return libraries_replacement(hooks.libraries, name, found);
+    *hooks.intercepted_original = found;
+    return hooks.intercepted.replacement;
+}
+
+void hooks_intercept(const char *name, void **original, void *replacement) {
+    *original = import_definition(name);
+    hooks.intercepted = (struct import_hook){name, *original, replacement, false};
+    hooks.intercepted_original = original;
+}
+
+static void add_basics(struct libraries *libraries) {
+    struct import_hook list[EXEC_HOOK_COUNT + 3];
+    hooks.libraries = libraries;
+    exec_hooks(list);
+    list[EXEC_HOOK_COUNT] = threads_creation_hook();
+    list[EXEC_HOOK_COUNT + 1] = lookup_hook(look_up);
+    list[EXEC_HOOK_COUNT + 2] = hooks.intercepted;
+    libraries_add_hooks(libraries, list, COUNT_OF(list) - !hooks.intercepted.original);
+}
+
+// Nobody waits for another here, who might be waiting for the loader's lock.
+void hooks_add(struct libraries *libraries, const struct options *options) {
+    if (!EXCHANGE(hooks.has_basics, true)) add_basics(libraries);
+    if (options && options->malloc_interval != NOT_GIVEN && !EXCHANGE(hooks.has_memory, true))
+        native_memory_add_hooks(libraries);
+    if (options && options->native_lock_threshold != NOT_GIVEN && !EXCHANGE(hooks.has_locks, true))
+        native_lock_add_hooks(libraries);
+}

@@ -1,0 +1,23 @@
+// The sections of an object's file. Nothing is mapped: the file may be cut short at any moment.
+#pragma once
+
+#include "base/buffer.h"
+#include "native/elf_image.h"
+
+struct elf_file {
+    int fd;
+    struct buffer sections, section_names;
+};
+
+// 0 or a negative errno; -ESTALE if the file has another build id. Close it whatever the result.
+int elf_file_open(struct elf_file *file, const char *path, const struct build_id *loaded);
+void elf_file_close(struct elf_file *file);
+
+// Whether the file begins as the loaded object does, which is the best test where there is no build id.
+bool elf_file_begins_as(const struct elf_file *file, const struct elf_image *image);
+
+// Appends a section, if there is one of that name and it is not compressed.
+void elf_file_read_section(const struct elf_file *file, const char *name, struct buffer *content);
+
+// Gives the offsets of .symtab, or else of .dynsym. Returns that section's type, or 0.
+unsigned elf_file_symbols(const struct elf_file *file, struct dynamic_symbols *where);

@@ -1,0 +1,87 @@
+#include "native/imports.h"
+
+#include "base/macros.h"
+#include "native/arch.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void redirect(const struct elf_image *image, const ElfW(Rela) * relocation,
+                     const struct import_hook *hook) {
+    uintptr_t slot = image->bias + relocation->r_offset;
+    if (slot < image->data_low || slot >= image->data_high || slot % WORD) return;
+    if (elf_image_holds(image, hook->original) && !hook->covers_own_object) return;
+    void *target = LOAD_RELAXED(*(void **)slot);
+    bool awaits_lazy_binding =
+        RELOCATION_IS_CALL(ELF64_R_TYPE(relocation->r_info)) && elf_image_holds(image, target);
+    if (target != hook->original && !awaits_lazy_binding) return;
+    // The loader protects whole pages only.
+    uintptr_t page_size = (uintptr_t)getpagesize(), page = slot & -page_size;
+    bool read_only = slot >= image->read_only_low && page + page_size <= image->read_only_high;
+    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+    __atomic_compare_exchange_n((void **)slot, &target, hook->replacement, false, __ATOMIC_RELEASE,
+                                __ATOMIC_RELAXED);
+    if (read_only) mprotect((void *)page, page_size, PROT_READ);
+}
+
+static void redirect_table(const struct elf_image *image, const struct import_hook *hooks, size_t count,
+                           int64_t table_tag, size_t first, size_t bytes) {
+    const ElfW(Rela) *relocations = (const ElfW(Rela) *)elf_image_address(image, table_tag);
+    struct dynamic_symbols table = {.symbols = elf_image_address(image, DT_SYMTAB),
+                                    .names = elf_image_address(image, DT_STRTAB)};
+    if (!relocations || !table.symbols || !table.names) return;
+    for (size_t i = first; i < bytes / sizeof *relocations; i++) {
+        if (!RELOCATION_IS_IMPORT(ELF64_R_TYPE(relocations[i].r_info)) || relocations[i].r_addend) continue;
+        const ElfW(Sym) *symbol = (const ElfW(Sym) *)table.symbols + ELF64_R_SYM(relocations[i].r_info);
+        const char *name = (const char *)table.names + symbol->st_name;
+        for (const struct import_hook *hook = hooks; hook < hooks + count; hook++)
+            if (*name == *hook->name && strcmp(name, hook->name) == 0) redirect(image, &relocations[i], hook);
+    }
+}
+
+void imports_redirect(const struct elf_image *image, const struct import_hook *hooks, size_t count) {
+    redirect_table(image, hooks, count, DT_JMPREL, 0, elf_image_value(image, DT_PLTRELSZ));
+    // The relative relocations come first, are most of the table, and name no symbol.
+    redirect_table(image, hooks, count, DT_RELA, elf_image_value(image, DT_RELACOUNT),
+                   elf_image_value(image, DT_RELASZ));
+}
+
+struct search {
+    const char *name;
+    void *found;
+    bool past_program;
+};
+
+// The program comes first. The others are searched only if the address is in it.
+static int find_definition(struct dl_phdr_info *loaded, size_t size UNUSED, void *argument) {
+    struct search *search = argument;
+    struct elf_image image;
+    elf_image_open(&image, loaded);
+    if (!search->past_program && !elf_image_holds(&image, search->found)) return 1;
+    search->past_program = true;
+    search->found = NULL;
+    struct dynamic_symbols table = elf_image_symbols(&image);
+    for (size_t i = 0; i < table.count && !search->found; i++) {
+        const ElfW(Sym) *symbol = (const ElfW(Sym) *)table.symbols + i;
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+            strcmp((const char *)table.names + symbol->st_name, search->name) == 0)
+            search->found = (void *)(image.bias + symbol->st_value);
+    }
+    return search->found != NULL;
+}
+
+void *import_definition(const char *name) {
+    struct search search = {name, dlsym(RTLD_DEFAULT, name), false};
+    if (search.found)
+        dl_iterate_phdr(find_definition, &search);
+    else
+        dlerror(); // or the program would find this one
+    return search.found;
+}
+
+const void *object_of(const void *address) {
+    Dl_info info;
+    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
+}

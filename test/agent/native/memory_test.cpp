@@ -1,0 +1,90 @@
+#include "running.h"
+
+namespace {
+
+class NativeMemory : public Running {
+  protected:
+    void expect_the_leaks(const Launch &launch) {
+        Recording recording = record({"--nativemem", "0"}, {"allocate", library("objects")}, launch);
+        std::string leaks = collapse({"--leak", "--tail", "0", "--total"}).out;
+        EXPECT_EQ(sum_with(leaks, "allocate;leak"), 1000000) << leaks;
+        EXPECT_EQ(sum_with(leaks, "leak_by_relatives"), 2000 + 300 + 64 + 5);
+        EXPECT_EQ(sum_with(leaks, "leak_in_library"), 70000);
+        EXPECT_EQ(sum_with(leaks, "churn") + sum_with(leaks, "tidy_in_library"), 0);
+        EXPECT_LT(sum_with(leaks, "main"), 1200000);
+        std::string all = collapse({"--nativemem", "--total"}).out;
+        EXPECT_EQ(sum_with(all, "churn"), 2000 * 60000 + 5000000);
+        EXPECT_EQ(sum_with(all, "tidy_in_library"), 900005);
+        for (const Event &event : recording.of_type("profiler.Malloc"))
+            ASSERT_EQ(event.number("contextId"), event.stack->has("leak") ? 7 : 0);
+    }
+};
+
+TEST_F(NativeMemory, APlantedLeakComesFirstWithItsSize) {
+    expect_the_leaks({});
+}
+
+TEST_F(NativeMemory, AndOnJemalloc) {
+    const std::string jemalloc = "LD_PRELOAD=libjemalloc.so.2";
+    REQUIRE_OUTSIDE(run({"true"}, {.environment = {jemalloc}}).err.empty(), "jemalloc");
+    expect_the_leaks({.environment = {jemalloc}});
+}
+
+TEST_F(NativeMemory, AsyncProfilersConverterFindsTheSameLeak) {
+    REQUIRE_OUTSIDE(!outside_jar("jfr-converter").empty(), "async-profiler's converter");
+    record({"--nativemem", "0"}, {"allocate", library("objects")});
+    succeed({newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter"), "--nativemem", "--leak",
+             "--tail", "0", "--total", "out.jfr", "peer.collapsed"});
+    EXPECT_EQ(sum_with(read_file(dir / "peer.collapsed"), "allocate;leak"), 1000000);
+    EXPECT_EQ(sum_with(read_file(dir / "peer.collapsed"), "churn"), 0);
+}
+
+// 3,900 samples have a standard deviation of 1.6%.
+TEST_F(NativeMemory, SamplingIsUnbiasedAndOnlySampledBlocksHaveFrees) {
+    Recording recording = record({"--nativemem", "64k"}, {"two_sizes"});
+    std::string all = collapse({"--nativemem", "--total"}).out;
+    EXPECT_NEAR(sum_with(all, "small_blocks"), 256e6, 256e6 * 0.1);
+    EXPECT_EQ(sum_with(all, "large_blocks"), 256e6);
+    EXPECT_NEAR(recording.of_type("profiler.Free").size(), recording.of_type("profiler.Malloc").size(), 5);
+}
+
+TEST_F(NativeMemory, NofreeLeavesThemOutAndLeakSaysSo) {
+    EXPECT_THAT(record({"--nativemem", "64k", "--nofree"}, {"two_sizes"}).of_type("profiler.Free"),
+                testing::IsEmpty());
+    EXPECT_THAT(collapse({"--leak", "--tail", "0"}).err, HasSubstr("no frees"));
+}
+
+TEST_F(NativeMemory, HooksAreSafeAcrossForkDlcloseAndStop) {
+    succeed({scenes(), "turmoil", library("objects")},
+            {.environment = {"LD_PRELOAD=" + agent_library(), "ASPROF_COMMAND=start,file=first.jfr"}});
+    size_t tidy = 0;
+    for (const Event &event : read_recording(dir / "last.jfr").of_type("profiler.Malloc")) {
+        ASSERT_FALSE(event.stack->has("leak")); // the child's
+        tidy += event.number("size") == 900000;
+    }
+    EXPECT_EQ(tidy, 1U);
+}
+
+TEST_F(NativeMemory, JavaFramesAreBehindTheNativeOnes) {
+    profile(java(newest_jdk(), "nativemem=0", {"Stacks", "direct"}));
+    EXPECT_EQ(sum_with(collapse({"--leak", "--tail", "0", "--total", "-I", ".*Unsafe.allocateMemory0"}).out,
+                       "Stacks.allocateDirect_[0]"),
+              3 << 20);
+}
+
+using NativeLocks = Running;
+
+TEST_F(NativeLocks, AWaitHasItsTimeItsStackAndItsContext) {
+    std::vector<int64_t> waits;
+    for (const Event &event : record({"--nativelock", "0"}, {"locks"}).of_type("profiler.NativeLock")) {
+        if (event.number("contextId") != 9) continue;
+        EXPECT_EQ(event.stack->frames.at(0).method, "wait_for_locks");
+        waits.push_back(event.number("duration"));
+    }
+    ASSERT_EQ(waits.size(), 2U);
+    EXPECT_NEAR(waits[0], printed("mutex"), printed("mutex") * 0.1);
+    EXPECT_NEAR(waits[1], printed("rwlock"), printed("rwlock") * 0.1);
+    EXPECT_EQ(sum_with(collapse({"--nativelock", "--total"}).out, "wait_for_locks"), waits[0] + waits[1]);
+}
+
+} // namespace

@@ -1,0 +1,110 @@
+#include "child.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
+
+// What asprof has inherited, and every child is to inherit.
+static struct {
+    bool is_known;
+    sigset_t mask;
+    struct sigaction on_child;
+} inherited;
+
+static sigset_t take_over_signals(void) {
+    static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
+                                    SIGUSR2, SIGALRM, SIGWINCH, SIGPWR,  SIGCHLD};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++) sigaddset(&set, passed_on[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++) sigaddset(&set, number);
+    if (!inherited.is_known) {
+        sigprocmask(SIG_BLOCK, &set, &inherited.mask);
+        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
+    }
+    inherited.is_known = true;
+    // One that came too late for the last child is not for this one.
+    while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0) continue;
+    return set;
+}
+
+static _Noreturn void become(char **command, int failure_pipe) {
+    sigaction(SIGCHLD, &inherited.on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+    execvp(command[0], command);
+    int cause = errno;
+    fprintf(stderr, "Could not run %s: %s\n", command[0], strerror(cause));
+    file_write(failure_pipe, "", 1);
+    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+// Of a process that has ended, and has not been waited for.
+static bool children_did_more(pid_t pid) {
+    enum { FIELDS_BEFORE_TIMES = 12, NOTABLE_TICKS = 5 };
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    struct buffer stat = {0};
+    file_load(path, &stat);
+    char *at = strrchr(buffer_text(&stat), ')');
+    for (int i = 0; at && i < FIELDS_BEFORE_TIMES; i++) at = strchr(at + 1, ' ');
+    long ticks[4] = {0}; // its own user and system time, then its children's
+    for (size_t i = 0; at && i < COUNT_OF(ticks); i++) ticks[i] = strtol(at, &at, 10);
+    buffer_free(&stat);
+    return ticks[2] + ticks[3] > MAX(ticks[0] + ticks[1], NOTABLE_TICKS);
+}
+
+static siginfo_t pass_signals_until_end(pid_t pid, const sigset_t *signals) {
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid) return info;
+        // A terminal signals the whole group, so the program has those already.
+        int number = sigwaitinfo(signals, &info);
+        if (number > 0 && number != SIGCHLD && (info.si_code <= 0 || number == SIGHUP) && info.si_pid != pid)
+            kill(pid, number);
+    }
+}
+
+struct ending child_run(char **command, void (*prepare)(void *), void *argument) {
+    sigset_t signals = take_over_signals();
+    int failure[2];
+    struct ending ending = {.pid = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1, .code = EXIT_CANNOT_RUN};
+    if (ending.pid < 0) {
+        fprintf(stderr, "Could not start %s: %s\n", command[0], strerror(errno));
+        return ending;
+    }
+    if (!ending.pid) {
+        if (prepare) prepare(argument);
+        become(command, failure[1]);
+    }
+    close(failure[1]);
+    ending.was_started = TEMP_FAILURE_RETRY(read(failure[0], &(char){0}, 1)) == 0;
+    close(failure[0]);
+
+    siginfo_t end = pass_signals_until_end(ending.pid, &signals);
+    ending.children_did_more = children_did_more(ending.pid);
+    waitpid(ending.pid, NULL, 0);
+    ending.code = end.si_code == CLD_EXITED ? end.si_status : 0;
+    ending.signal = end.si_code == CLD_EXITED ? 0 : end.si_status;
+    return ending;
+}
+
+int child_end_alike(struct ending ending) {
+    if (!ending.signal) return ending.code;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); // or asprof's core would replace the program's
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, ending.signal);
+    signal(ending.signal, SIG_DFL);
+    raise(ending.signal);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return EXIT_SIGNALLED + ending.signal;
+}

@@ -1,0 +1,19 @@
+// Runs a program as if asprof were not in between.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct ending {
+    pid_t pid;
+    int code, signal;       // one of them
+    bool was_started;       // exec has succeeded
+    bool children_did_more; // its child processes used more CPU than it did
+};
+
+// `prepare` runs in the child before exec, and may be NULL. Signals that are sent to asprof go on to the
+// program, and do not end asprof afterwards either.
+struct ending child_run(char **command, void (*prepare)(void *), void *argument);
+
+// Returns the program's exit code, or dies of its signal.
+int child_end_alike(struct ending ending);

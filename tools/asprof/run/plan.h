@@ -1,0 +1,15 @@
+// The command line of `asprof run`, taken apart: the agent records, and jfrconv makes the report afterwards.
+#pragma once
+
+#include "../request.h"
+
+struct plan {
+    struct request request;  // the agent's options, and the file
+    struct buffer converter; // jfrconv's flags, each with its NUL
+    const char *format;      // or NULL
+    char **command;          // it ends in NULL
+};
+
+// `arguments` follow the word `run`. Call plan_free whatever the result.
+int plan_parse(struct plan *plan, char **arguments, struct error *error);
+void plan_free(struct plan *plan);

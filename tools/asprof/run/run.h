@@ -1,0 +1,5 @@
+// `asprof run`: profiles a program from its start to its exit. agent/preload.c is the other half.
+#pragma once
+
+// `arguments` follow the word `run`, and end in NULL. Returns the exit code.
+int run_program(char **arguments);
