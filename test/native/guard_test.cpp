@@ -20,7 +20,8 @@ uintptr_t mixed_pages() {
 
 void expect_only_good_memory_is_read(bool guarded) {
     uintptr_t pages = mixed_pages();
-    memory_view memory{guarded, 0, 0};
+    memory_view memory{};
+    memory.guarded = guarded;
     EXPECT_EQ(memory_word(&memory, pages + 8), 0x0707070707070707U);
     for (uintptr_t bad :
          {pages + 4096 - 4, pages + 4096, pages + 2 * 4096, uintptr_t{0}, uintptr_t{1} << 63, UINTPTR_MAX})
