@@ -184,18 +184,21 @@ bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct c
 static uintptr_t called_blob(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc) {
     if (!in_code_cache(layout, pc)) return 0;
     uintptr_t target = CODE_IS(pc - 13, "\x49\xba????????\x41\xff\xd2") ? peek_word(pc - 11)
-                       : peek_u8(pc - 5) == CALL ? pc + peek_i32(pc - 4) : 0;
+                       : peek_u8(pc - 5) == CALL                        ? pc + peek_i32(pc - 4)
+                                                                        : 0;
     return target && blob_holds(layout, blob, target) ? target : 0;
 }
 
 // The AVX2 stubs for SHA build a frame, push rbp once more, and use it for a table. That copy points to the
 // frame, just above itself. Of several, the one that was called nearest before the pc is this stub's.
-static uintptr_t pushed_frame_pointer(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame) {
+static uintptr_t pushed_frame_pointer(const struct vm_layout *layout, uintptr_t blob,
+                                      struct cpu_frame frame) {
     enum { MOST_LOCALS = 1024, MOST_PUSHED = 256 };
     uintptr_t best = 0, best_entry = 0;
     for (uintptr_t slot = frame.sp; slot < frame.sp + MOST_LOCALS; slot += WORD) {
         uintptr_t fp = peek_word(slot);
-        uintptr_t entry = fp > slot && fp - slot < MOST_PUSHED ? called_blob(layout, blob, peek_word(fp + WORD)) : 0;
+        uintptr_t entry =
+            fp > slot && fp - slot < MOST_PUSHED ? called_blob(layout, blob, peek_word(fp + WORD)) : 0;
         if (!entry || entry > frame.pc || entry < best_entry) continue;
         best = fp;
         best_entry = entry;
@@ -279,7 +282,9 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
     // Stubs that pass an exception on are jumped to, after the frame that threw it is gone.
     bool passes_exception = blob_name_has(layout, blob, "unwind_exception");
     if (!passes_exception) add_frame_pointer(callers, frame);
-    uintptr_t pushed_fp = interrupted && !size && frame.fp - frame.sp >= LARGEST_STUB_FRAME ? pushed_frame_pointer(layout, blob, frame) : 0;
+    uintptr_t pushed_fp = interrupted && !size && frame.fp - frame.sp >= LARGEST_STUB_FRAME
+                              ? pushed_frame_pointer(layout, blob, frame)
+                              : 0;
     if (pushed_fp) add(callers, caller_by_frame_size(pushed_fp, 2 * WORD), false);
     if (interrupted || passes_exception) {
         add(callers, bare(frame, 0), !passes_exception);

@@ -26,8 +26,8 @@ class VirtualThreads : public ProfiledOnJdk {
                    : "request n\u00b0 " + std::to_string(request) + (request % 2 ? "" : " \U0001F6D2");
     }
 
-    // A name cannot be read in a pause, nor under ZGC once the collector has moved on from it. That shows only
-    // until the thread's first good sample.
+    // A name cannot be read in a pause, nor under ZGC once the collector has moved on from it. That shows
+    // only until the thread's first good sample.
     void expect_requests(const Command &flags, double least_whole, bool is_zgc) {
         SCOPED_TRACE(flags.back());
         Recording recording = profile(java("event=cpu,interval=1ms,alloc=1m",
