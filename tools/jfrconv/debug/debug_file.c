@@ -66,7 +66,7 @@ const char *debug_file_link(const struct debug_file *file) {
 }
 
 static void read_symbols(struct debug_file *file) {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(section_named(file, ".symtab", &header), NULL);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
