@@ -55,7 +55,7 @@ typedef int (*asprof_create_user_jfr_key_t)(const char *name);
 //   0          the event will be in the file, or nothing is being recorded
 //   -EINVAL    the key is unknown, or data is NULL and len is not 0
 //   -EMSGSIZE  len is over ASPROF_MAX_JFR_EVENT_LENGTH
-//   -EAGAIN    the recorder made no room within a second
+//   -EAGAIN    the recorder made no room within a second, for this call or an earlier one
 ASPROF_API int asprof_emit_user_jfr(int key, const uint8_t *data, size_t len);
 typedef int (*asprof_emit_user_jfr_t)(int key, const uint8_t *data, size_t len);
 

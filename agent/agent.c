@@ -6,6 +6,7 @@
 #include "agent/recorder/recorder.h"
 #include "agent/sources/user.h"
 #include "agent/status.h"
+#include "agent/uncancelled.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,16 +54,26 @@ static int64_t stop_if_due(int64_t now) {
     return deadline;
 }
 
-// The file is whole at all times, so if a command holds on for too long, the exit goes ahead.
+// The file is whole at all times, so if a command or the disk holds on for too long, the exit goes ahead.
 static void stop_at_exit(void) {
     struct timespec patience =
         timespec_of(clock_ns(CLOCK_REALTIME) + LONGEST_WAIT_AT_EXIT_SECONDS * NS_PER_SECOND);
     if (agent.is_forked_child || pthread_mutex_timedlock(&agent.mutex, &patience) != 0) return;
+    int cancel_state = uncancelled_begin();
+    bool has_tried = agent.is_exiting;
     agent.is_exiting = true;
     jvm_leave_alone();
     agent.state_watcher = NULL; // the JVM may be past calling
-    if (is_running()) stop_by_itself();
+    if (is_running() && !has_tried) {
+        if (recorder_flush(LONGEST_WAIT_AT_EXIT_SECONDS * NS_PER_SECOND))
+            stop_by_itself();
+        else
+            log_message(LOG_ERROR,
+                        "The recording lacks its end, since its disk has not answered for %d seconds",
+                        LONGEST_WAIT_AT_EXIT_SECONDS);
+    }
     pthread_mutex_unlock(&agent.mutex);
+    uncancelled_end(cancel_state);
 }
 
 static int launch(struct error *error) {
@@ -185,6 +196,7 @@ static enum command_status execute(const char *command, struct reply *reply, boo
              "A forked child of a profiled process cannot be profiled until it calls exec");
         return COMMAND_FAILED;
     }
+    int cancel_state = uncancelled_begin();
     struct options options;
     struct error log_error;
     bool is_valid = options_parse(&options, command, &reply->error) == 0;
@@ -206,6 +218,7 @@ static enum command_status execute(const char *command, struct reply *reply, boo
     log_end_command(starts && status == COMMAND_DONE);
     pthread_mutex_unlock(&agent.mutex);
     options_free(&options);
+    uncancelled_end(cancel_state);
     return status;
 }
 

@@ -5,7 +5,9 @@ struct ring_slot capture_wait_for_room(struct thread *thread) {
     if (LIKELY(slot.record)) return slot;
     for (int64_t deadline = monotonic_ns() + NS_PER_SECOND; !slot.record; slot = capture_begin(thread)) {
         capture_end(slot, 0); // this wakes the recorder
-        if (!LOAD_ACQUIRE(capture.rings.open) || monotonic_ns() > deadline) return (struct ring_slot){0};
+        if (monotonic_ns() > deadline) STORE_RELAXED(capture.recorder_is_stuck, true);
+        if (!LOAD_ACQUIRE(capture.rings.open) || LOAD_RELAXED(capture.recorder_is_stuck))
+            return (struct ring_slot){0};
         // Not by nanosleep, which would let the thread be cancelled in the middle of a free.
         wakeup_wait(&(struct wakeup){0}, 100 * NS_PER_US);
     }

@@ -27,6 +27,7 @@ struct capture {
     struct code_tables code_tables;
     struct wakeup scout;
     bool wants_hard_steps;  // the scout is to load libunwind
+    bool recorder_is_stuck; // one thread has waited for room in vain, and until a drain no other will
     bool is_outside_window; // of the options begin and end
     struct rate_limit {
         int64_t gap,

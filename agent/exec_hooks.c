@@ -8,18 +8,20 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+enum { LONGEST_FLUSH_NS = 250 * NS_PER_MS };
+
 static pid_t profiled_process;
 
 // A child has no timers or events. After vfork it shares our memory, and must leave it alone.
 static bool before_exec(void) {
     bool is_profiled = getpid() == profiled_process && threads_are_watched();
     if (is_profiled) threads_announce(THREAD_EXECS);
-    if (is_profiled) recorder_flush();
+    if (is_profiled) recorder_flush(LONGEST_FLUSH_NS);
     return is_profiled;
 }
 
 static void hooked_exit(int code) {
-    if (getpid() == profiled_process) recorder_flush();
+    if (getpid() == profiled_process) recorder_flush(LONGEST_FLUSH_NS);
     _exit(code);
 }
 

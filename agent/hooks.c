@@ -3,6 +3,8 @@
 #include "agent/exec_hooks.h"
 #include "agent/sources/native_lock.h"
 #include "agent/sources/native_memory.h"
+#include "agent/uncancelled.h"
+#include "native/signal_hook.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,10 +22,9 @@ static void *look_up(void *handle, const char *name) {
     void *found = dlsym(handle, name);
     if (!found) return NULL;
     if (threads_are_watched()) {
-        int saved_errno = errno, cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        int saved_errno = errno, cancel_state = uncancelled_begin();
         libraries_try_refresh(hooks.libraries);
-        pthread_setcancelstate(cancel_state, NULL);
+        uncancelled_end(cancel_state);
         errno = saved_errno;
     }
     if (!hooks.intercepted.name || strcmp(name, hooks.intercepted.name) != 0)
@@ -39,12 +40,14 @@ void hooks_intercept(const char *name, void **original, void *replacement) {
 }
 
 static void add_basics(struct libraries *libraries) {
-    struct import_hook list[EXEC_HOOK_COUNT + 3];
+    enum { OTHERS = EXEC_HOOK_COUNT + SIGNAL_IMPORT_COUNT };
+    struct import_hook list[OTHERS + 3];
     hooks.libraries = libraries;
     exec_hooks(list);
-    list[EXEC_HOOK_COUNT] = threads_creation_hook();
-    list[EXEC_HOOK_COUNT + 1] = lookup_hook(look_up);
-    list[EXEC_HOOK_COUNT + 2] = hooks.intercepted;
+    signal_hook_imports(list + EXEC_HOOK_COUNT);
+    list[OTHERS] = threads_creation_hook();
+    list[OTHERS + 1] = lookup_hook(look_up);
+    list[OTHERS + 2] = hooks.intercepted;
     libraries_add_hooks(libraries, list, COUNT_OF(list) - !hooks.intercepted.original);
 }
 

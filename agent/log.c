@@ -1,37 +1,39 @@
 #include "agent/log.h"
 
-#include "base/file.h"
+#include "agent/own_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
+#include <string.h>
 #include <unistd.h>
 
 struct log_target {
     int fd;
     bool is_file;
     enum log_level level;
+    struct file_identity identity;
 };
 
 static struct {
     pthread_mutex_t mutex;
     struct log_target lasting, command;
     bool in_command;
-} logs = {.mutex = PTHREAD_MUTEX_INITIALIZER, .lasting = {STDOUT_FILENO, false, LOG_INFO}};
+} logs = {.mutex = PTHREAD_MUTEX_INITIALIZER, .lasting = {STDOUT_FILENO, .level = LOG_INFO}};
 
 int log_begin_command(const char *path, enum log_level level, struct error *error) {
     if (level == LOG_AS_BEFORE) level = logs.lasting.level;
-    struct log_target target = {STDOUT_FILENO, false, level};
+    struct log_target target = {STDOUT_FILENO, .level = level};
     int result = 0;
     if (path && strcmp(path, "stderr") == 0) {
         target.fd = STDERR_FILENO;
     } else if (path && strcmp(path, "stdout") != 0) {
         int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
-        if (fd >= 0)
-            target = (struct log_target){fd, true, level};
+        target.is_file = fd >= 0;
+        if (target.is_file)
+            target.fd = own_file_adopt(fd, &target.identity);
         else
             result =
                 fail(error, errno, "Could not open log=%s: %s. It takes a writable file, stdout or stderr",
@@ -48,7 +50,7 @@ void log_end_command(bool keep) {
     pthread_mutex_lock(&logs.mutex);
     struct log_target done = keep ? logs.lasting : logs.command;
     if (keep) logs.lasting = logs.command;
-    if (done.is_file) close(done.fd);
+    if (done.is_file && own_file_is_held(done.fd, &done.identity, NULL)) close(done.fd);
     logs.in_command = false;
     pthread_mutex_unlock(&logs.mutex);
 }
@@ -62,8 +64,9 @@ static void write_text(enum log_level level, const void *text, size_t size) {
     struct log_target target = logs.in_command ? logs.command : logs.lasting;
     // asprof deletes its log once it has shown it. What happens later must not go unseen.
     struct stat status;
-    if (target.is_file && fstat(target.fd, &status) == 0 && status.st_nlink == 0) target.fd = STDERR_FILENO;
-    if (level >= target.level) file_write(target.fd, text, size);
+    if (target.is_file && (!own_file_is_held(target.fd, &target.identity, &status) || status.st_nlink == 0))
+        target.fd = STDERR_FILENO;
+    if (level >= target.level) own_file_write(target.fd, text, size);
     pthread_mutex_unlock(&logs.mutex);
 }
 

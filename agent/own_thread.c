@@ -7,6 +7,35 @@
 
 enum { STACK_BYTES = 2 << 20 }; // the demangler recurses deeply
 
+static struct {
+    pthread_once_t once;
+    pthread_key_t key; // its destructor counts the ends
+    bool has_key;
+    uint64_t begun, ended;
+} census = {.once = PTHREAD_ONCE_INIT};
+
+static void count_end(void *value UNUSED) {
+    FETCH_ADD(census.ended, 1);
+}
+
+static void create_key(void) {
+    census.has_key = pthread_key_create(&census.key, count_end) == 0;
+}
+
+static void count_self(void) {
+    pthread_once(&census.once, create_key);
+    if (census.has_key && !pthread_getspecific(census.key) && pthread_setspecific(census.key, &census) == 0)
+        FETCH_ADD(census.begun, 1);
+}
+
+// In this order, a thread of the agent's that comes or goes meanwhile is taken for one of the program's.
+bool own_threads_are_alone(void) {
+    uint64_t begun = LOAD_ORDERED(census.begun);
+    int tasks = tasks_count();
+    int own = (int)(begun - LOAD_ORDERED(census.ended));
+    return tasks == own + 1 && task_is_zombie(getpid());
+}
+
 int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -26,6 +55,7 @@ int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument
 }
 
 void own_thread_introduce(const char *name, int sampling_signal) {
+    count_self();
     prctl(PR_SET_NAME, name);
     sigset_t sampling;
     sigemptyset(&sampling);

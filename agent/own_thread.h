@@ -2,9 +2,13 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 
 // With NULL for `handle` the thread is detached. Returns 0 or a negative errno.
 int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument);
 
 // On the thread itself. `name` has at most 15 bytes.
 void own_thread_introduce(const char *name, int sampling_signal);
+
+// Whether the program's main thread has called pthread_exit, and its others have ended.
+bool own_threads_are_alone(void);

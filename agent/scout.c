@@ -5,6 +5,8 @@
 #include "agent/sources/source.h"
 #include "native/hard_steps.h"
 
+#include <stdlib.h>
+
 enum { ROUND_NS = 100 * NS_PER_MS, SHORTEST_ROUND_NS = 5 * NS_PER_MS };
 
 static struct {
@@ -38,12 +40,14 @@ static int64_t do_round(int64_t now, int64_t *last_thorough) {
 static void *run(void *argument UNUSED) {
     int64_t last_thorough = monotonic_ns();
     for (int signal = 0;;) {
-        if (!LOAD_ACQUIRE(scout.active)) {
-            wakeup_wait(&capture.scout, 3600 * NS_PER_SECOND);
-            continue;
-        }
         if (signal != LOAD_RELAXED(scout.signal))
             own_thread_introduce("Contrail scout", signal = LOAD_RELAXED(scout.signal));
+        // libc does this on the last thread, which would have been the program's.
+        if (own_threads_are_alone()) exit(0);
+        if (!LOAD_ACQUIRE(scout.active)) {
+            wakeup_wait(&capture.scout, NS_PER_SECOND);
+            continue;
+        }
         int64_t now = monotonic_ns();
         int64_t next = do_round(now, &last_thorough);
         bool was_called = wakeup_wait(&capture.scout, next - monotonic_ns());
@@ -55,6 +59,7 @@ static void *run(void *argument UNUSED) {
 }
 
 int scout_start(struct libraries *libraries, int sampling_signal, scout_errand *errand) {
+    STORE_RELAXED(scout.signal, sampling_signal);
     if (!scout.exists) {
         scout.libraries = libraries;
         scout.errand = errand;
@@ -62,7 +67,6 @@ int scout_start(struct libraries *libraries, int sampling_signal, scout_errand *
         if (result) return result;
         scout.exists = true;
     }
-    STORE_RELAXED(scout.signal, sampling_signal);
     STORE_RELEASE(scout.active, true);
     wakeup_call(&capture.scout);
     return 0;

@@ -1,6 +1,7 @@
 #include "agent/threads.h"
 
 #include "agent/recorder/grace.h"
+#include "agent/uncancelled.h"
 #include "base/id_map.h"
 #include "base/utf8.h"
 
@@ -11,6 +12,7 @@ enum { RECORDS_AT_ONCE = 32 };
 
 static struct {
     pthread_mutex_t mutex;
+    int cancel_state; // of the mutex's holder
     struct id_map by_tid;
     struct thread *free;
     size_t sweep_at; // the count of records at which to look for those of ended threads
@@ -18,6 +20,18 @@ static struct {
     pthread_key_t exit_key;
     bool has_exit_key, is_abandoned;
 } registry = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) {
+    int cancel_state = uncancelled_begin();
+    pthread_mutex_lock(&registry.mutex);
+    registry.cancel_state = cancel_state;
+}
+
+static void unlock(void) {
+    int cancel_state = registry.cancel_state;
+    pthread_mutex_unlock(&registry.mutex);
+    uncancelled_end(cancel_state);
+}
 
 static void tell(struct thread *thread, enum thread_event event) {
     if (registry.watcher && !thread->has_ended) registry.watcher(thread, event);
@@ -74,18 +88,18 @@ static struct thread *add_record(pid_t tid, bool is_self) {
 static void on_thread_exit(void *record) {
     struct thread *thread = record;
     if (registry.is_abandoned) return;
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     tell(thread, THREAD_ENDING);
     thread->has_ended = true;
     STORE_RELEASE(this_thread, NULL);
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
 }
 
 struct thread *thread_register_self(void) {
     if (registry.is_abandoned)
         return this_thread ? this_thread : (this_thread = calloc(1, sizeof *this_thread));
     pid_t tid = current_tid();
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     if (!registry.has_exit_key)
         registry.has_exit_key = pthread_key_create(&registry.exit_key, on_thread_exit) == 0;
     if (registry.by_tid.count >= registry.sweep_at) remove_ended(true);
@@ -94,7 +108,7 @@ struct thread *thread_register_self(void) {
         if (find(tid)) remove_record(find(tid));
         thread = add_record(tid, true);
     }
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
     if (thread && registry.has_exit_key) pthread_setspecific(registry.exit_key, thread);
     return thread;
 }
@@ -115,10 +129,10 @@ static void scan(void) {
 
 void threads_scan(bool thorough) {
     int count = tasks_count();
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     if (!thorough && count != (int)registry.by_tid.count) remove_ended(true);
     if (thorough || count != (int)registry.by_tid.count) scan();
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
 }
 
 static void tell_all(enum thread_event event) {
@@ -127,37 +141,37 @@ static void tell_all(enum thread_event event) {
 }
 
 void threads_watch(thread_watcher *watcher) {
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     scan();
     STORE_RELAXED(registry.watcher, watcher);
     tell_all(THREAD_EXISTS);
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
 }
 
 void threads_unwatch(void) {
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     tell_all(THREAD_UNWATCHED);
     STORE_RELAXED(registry.watcher, NULL);
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
 }
 
 void threads_for_each(thread_visitor *visit, void *argument) {
     if (registry.is_abandoned) return;
     for (struct thread *thread = LOAD_ACQUIRE(newest_thread_record); thread;) {
-        pthread_mutex_lock(&registry.mutex);
+        lock();
         for (int i = 0; thread && i < RECORDS_AT_ONCE; i++, thread = thread->older)
             if (thread->tid && !thread->has_ended) visit(thread, argument);
-        pthread_mutex_unlock(&registry.mutex);
+        unlock();
     }
 }
 
 void threads_visit(pid_t tid, thread_visitor *visit, void *argument) {
     if (registry.is_abandoned || tid <= 0) return;
-    pthread_mutex_lock(&registry.mutex);
+    lock();
     struct thread *thread = find(tid);
     if (!thread && task_exists(tid)) thread = add_record(tid, false);
     if (thread && !thread->has_ended) visit(thread, argument);
-    pthread_mutex_unlock(&registry.mutex);
+    unlock();
 }
 
 static void tell_of(struct thread *thread, void *event) {

@@ -1,9 +1,9 @@
 #include "native/elf_symbols.h"
 
 #include "base/file.h"
+#include "native/tasks.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,7 +53,7 @@ int elf_symbols_from_file(struct symbol_table *table, const char *path, const st
 
 int elf_symbols_from_memory(struct symbol_table *table, const struct dynamic_symbols *exported,
                             uintptr_t mark_address, uintptr_t mark) {
-    int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    int fd = task_open_memory();
     if (fd < 0) return -errno;
     int result = fill(table, fd, exported);
     uintptr_t word;

@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int perf_clock_descriptors_held;
@@ -16,7 +17,7 @@ void perf_clock_settle(struct perf_clock *clock, int64_t period) {
     int result = period ? ioctl(clock->signal_fd, PERF_EVENT_IOC_PERIOD, &period)
                         : ioctl(clock->signal_fd, PERF_EVENT_IOC_DISABLE, 0);
     // A failure means that the program closed the descriptor, and the number may be its own by now.
-    if (result == 0) close(clock->signal_fd);
+    if (result == 0) syscall(SYS_close, clock->signal_fd); // close() would act on a pending pthread_cancel
 }
 
 uint64_t perf_clock_position(const struct perf_clock *clock) {

@@ -1,23 +1,33 @@
 #include "native/signal_hook.h"
 
+#include "base/macros.h"
+
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
+#include <unistd.h>
 
 enum { MOST_SLOTS_FOR_A_SIGNAL = 6 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
+// Nothing may jump out of a sample or cancel it, so this includes libc's own signals, unlike sigfillset.
+static void block_all_but_faults(sigset_t *mask) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    memset(mask, 0xff, sizeof *mask);
+    for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(mask, faults[i]);
+}
+
 static int occupy(int slot, int number, signal_claim *claim, enum signal_kind kind,
                   struct sigaction previous) {
-    signal_slots[slot] = (struct signal_slot){number, kind, claim, previous};
+    signal_slots[slot] = (struct signal_slot){number, kind, claim, getpid(), .behind = {previous}};
     // The handler behind the hook gets the mask that it asked for. Go's threads need SA_ONSTACK.
     struct sigaction action = {.sa_sigaction = signal_entries[slot], .sa_mask = previous.sa_mask};
     if (kind == SIGNAL_IS_FAULT) {
         action.sa_flags = SA_SIGINFO | (previous.sa_flags & (SA_RESTART | SA_ONSTACK | SA_NODEFER));
     } else {
         action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
-        sigdelset(&action.sa_mask, SIGSEGV);
-        sigdelset(&action.sa_mask, SIGBUS);
+        block_all_but_faults(&action.sa_mask);
     }
     return sigaction(number, &action, NULL) == 0 ? 0 : -errno;
 }
@@ -30,7 +40,7 @@ static int install(int number, signal_claim *claim, enum signal_kind kind) {
         if (signal_slots[slot].number != number) continue;
         if (current.sa_sigaction == signal_entries[slot]) return 0;
         // Displaced by the handler that this slot passes signals to: the chain is the same as before.
-        if (current.sa_sigaction == signal_slots[slot].previous.sa_sigaction)
+        if (current.sa_sigaction == signal_slot_behind(&signal_slots[slot])->sa_sigaction)
             return occupy(slot, number, claim, kind, current);
         taken++;
     }
@@ -43,4 +53,12 @@ int signal_hook_install(int number, signal_claim *claim, enum signal_kind kind) 
     int result = install(number, claim, kind);
     pthread_mutex_unlock(&mutex);
     return result;
+}
+
+void signal_hook_imports(struct import_hook hooks[SIGNAL_IMPORT_COUNT]) {
+    hooks[0] = (struct import_hook){"sigaction", (void *)sigaction, (void *)signal_hook_sigaction, false};
+    hooks[1] = (struct import_hook){"signal", (void *)signal, (void *)signal_hook_signal, false};
+    // What signal() becomes in strict C.
+    hooks[2] =
+        (struct import_hook){"__sysv_signal", (void *)__sysv_signal, (void *)signal_hook_sysv_signal, false};
 }

@@ -4,6 +4,8 @@
 // it.
 #pragma once
 
+#include "native/imports.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <ucontext.h>
@@ -20,16 +22,29 @@ enum signal_kind {
 // -EBUSY once other handlers have displaced it too often.
 int signal_hook_install(int number, signal_claim *claim, enum signal_kind kind);
 
+// Redirects the program's calls that would displace the hook of a sample, so that they see and change the
+// handler behind it. A sample that reached that handler, or the default action, could end the program.
+enum { SIGNAL_IMPORT_COUNT = 3 };
+void signal_hook_imports(struct import_hook hooks[SIGNAL_IMPORT_COUNT]);
+
 // Private to the hook's two files. Each installation has its own slot and entry point, so that a chain that
 // leads from a hook through a foreign handler to an older hook ends, and does not go round.
-enum { SIGNAL_SLOTS = 32 };
+enum { SIGNAL_SLOTS = 32, SIGNAL_VERSIONS = 4 };
 
 struct signal_slot {
     int number;
     enum signal_kind kind;
     signal_claim *claim;
-    struct sigaction previous;
+    pid_t owner; // a child of vfork shares this memory, but not the handlers
+    // A change takes the next of these, so that a signal meanwhile reads no mixture.
+    struct sigaction behind[SIGNAL_VERSIONS];
+    unsigned changes, version;
 };
 
 extern struct signal_slot signal_slots[SIGNAL_SLOTS];
 extern void (*const signal_entries[SIGNAL_SLOTS])(int, siginfo_t *, void *);
+
+const struct sigaction *signal_slot_behind(const struct signal_slot *slot);
+int signal_hook_sigaction(int number, const struct sigaction *wanted, struct sigaction *old);
+sighandler_t signal_hook_signal(int number, sighandler_t handler);
+sighandler_t signal_hook_sysv_signal(int number, sighandler_t handler);

@@ -1,25 +1,94 @@
 #include "native/signal_hook.h"
 
+#include "base/macros.h"
+
 #include <errno.h>
+#include <unistd.h>
 
 struct signal_slot signal_slots[SIGNAL_SLOTS];
 
-static void dispatch(const struct signal_slot *slot, int number, siginfo_t *info, void *context) {
+const struct sigaction *signal_slot_behind(const struct signal_slot *slot) {
+    return &slot->behind[LOAD_ACQUIRE(slot->version)];
+}
+
+static void put_behind(struct signal_slot *slot, const struct sigaction *action) {
+    unsigned version = (FETCH_ADD(slot->changes, 1) + 1) % SIGNAL_VERSIONS;
+    slot->behind[version] = *action;
+    STORE_RELEASE(slot->version, version);
+}
+
+static void call(const struct sigaction *action, int number, siginfo_t *info, ucontext_t *context) {
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, context);
+    else
+        action->sa_handler(number);
+}
+
+// The hook of a sample runs with nearly all signals blocked, which the handler behind it did not ask for.
+static NOINLINE void call_as_the_kernel_would(struct signal_slot *slot, siginfo_t *info,
+                                              ucontext_t *context) {
+    struct sigaction action = *signal_slot_behind(slot);
+    sigset_t own;
+    sigorset(&action.sa_mask, &action.sa_mask, &context->uc_sigmask);
+    if (!(action.sa_flags & SA_NODEFER)) sigaddset(&action.sa_mask, slot->number);
+    if (action.sa_flags & SA_RESETHAND) put_behind(slot, &(struct sigaction){.sa_handler = SIG_DFL});
+    pthread_sigmask(SIG_SETMASK, &action.sa_mask, &own);
+    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
+        call(&action, slot->number, info, context);
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+}
+
+static void dispatch(struct signal_slot *slot, int number, siginfo_t *info, void *context) {
     int saved_errno = errno;
     bool claimed = slot->claim(number, info, context);
     errno = saved_errno;
     if (claimed) return;
 
-    const struct sigaction *previous = &slot->previous;
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN) {
-        if (slot->kind != SIGNAL_IS_FAULT) return;
-        sigaction(number, previous, NULL);
+    const struct sigaction *behind = signal_slot_behind(slot);
+    if (slot->kind == SIGNAL_IS_SAMPLE) {
+        call_as_the_kernel_would(slot, info, context);
+    } else if (behind->sa_handler == SIG_DFL || behind->sa_handler == SIG_IGN) {
+        sigaction(number, behind, NULL);
         if (info->si_code <= 0) raise(number); // a true fault comes again by itself
-    } else if (previous->sa_flags & SA_SIGINFO) {
-        previous->sa_sigaction(number, info, context);
     } else {
-        previous->sa_handler(number);
+        call(behind, number, info, context);
     }
+}
+
+// The slot of a sample whose hook has the signal now, or NULL.
+static struct signal_slot *slot_in_front(int number) {
+    for (int i = 0; i < SIGNAL_SLOTS && signal_slots[i].number; i++) {
+        struct signal_slot *slot = &signal_slots[i];
+        struct sigaction current;
+        if (slot->number == number && slot->kind == SIGNAL_IS_SAMPLE && slot->owner == getpid() &&
+            sigaction(number, NULL, &current) == 0 && current.sa_sigaction == signal_entries[i])
+            return slot;
+    }
+    return NULL;
+}
+
+int signal_hook_sigaction(int number, const struct sigaction *wanted, struct sigaction *old) {
+    struct signal_slot *slot = slot_in_front(number);
+    if (!slot) return sigaction(number, wanted, old);
+    struct sigaction before = *signal_slot_behind(slot);
+    // Whoever saw the hook itself, before being redirected, may put it back.
+    if (wanted && wanted->sa_sigaction != signal_entries[slot - signal_slots]) put_behind(slot, wanted);
+    if (old) *old = before;
+    return 0;
+}
+
+static sighandler_t set_handler(int number, sighandler_t handler, unsigned flags) {
+    struct sigaction old, wanted = {.sa_handler = handler, .sa_flags = (int)flags};
+    return signal_hook_sigaction(number, &wanted, &old) == 0 ? old.sa_handler : SIG_ERR;
+}
+
+sighandler_t signal_hook_signal(int number, sighandler_t handler) {
+    return slot_in_front(number) ? set_handler(number, handler, SA_RESTART) : signal(number, handler);
+}
+
+sighandler_t signal_hook_sysv_signal(int number, sighandler_t handler) {
+    return slot_in_front(number) ? set_handler(number, handler, SA_RESETHAND | SA_NODEFER)
+                                 : __sysv_signal(number, handler);
 }
 
 // clang-format off

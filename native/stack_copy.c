@@ -1,8 +1,8 @@
 #include "native/stack_copy.h"
 
 #include "base/file.h"
+#include "native/tasks.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 static bool is_in_library(const struct libraries *libraries, uintptr_t address) {
@@ -46,8 +46,7 @@ static uintptr_t read_word(struct copy_view *view, uintptr_t address) {
 
 bool copy_view_open(struct copy_view *view, const struct stack_copy *copy,
                     const struct libraries *libraries) {
-    view->memory = (struct memory_view){
-        .file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC), .copy = view, .read = read_word};
+    view->memory = (struct memory_view){.file = task_open_memory(), .copy = view, .read = read_word};
     view->copy = copy;
     view->libraries = libraries;
     for (size_t i = 0; i < COUNT_OF(view->lines); i++) view->lines[i].address = 0;

@@ -28,16 +28,37 @@ bool task_exists(pid_t tid) {
     return syscall(SYS_tgkill, getpid(), tid, 0) == 0 || errno != ESRCH;
 }
 
+struct task_path {
+    char text[64];
+};
+
+static struct task_path task_path_of(pid_t tid, const char *file) {
+    struct task_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/task/%d/%s", tid, file);
+    return path;
+}
+
+int task_open_memory(void) {
+    int fd = open(task_path_of(current_tid(), "mem").text, O_RDONLY | O_CLOEXEC);
+    // A /proc of another pid namespace knows the threads by other numbers.
+    return fd >= 0 ? fd : open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+}
+
 // Leaves out the kernel's newline. The text is empty on failure.
 static void read_line(pid_t tid, const char *file, char *text, size_t capacity) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, file);
     memset(text, 0, capacity);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(task_path_of(tid, file).text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return;
     ssize_t size = read(fd, text, capacity);
     if (size > 0) text[size - 1] = '\0';
     close(fd);
+}
+
+bool task_is_zombie(pid_t tid) {
+    char line[64];
+    read_line(tid, "stat", line, sizeof line);
+    const char *name_end = strrchr(line, ')');
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
 }
 
 void task_name(pid_t tid, char name[TASK_NAME_SIZE]) {

@@ -22,6 +22,12 @@ int tasks_count(void);
 
 bool task_exists(pid_t tid);
 
+// The main thread stays as one from its end to that of the process.
+bool task_is_zombie(pid_t tid);
+
+// Returns a descriptor for reading this process's memory, or -1. It works after the main thread's end too.
+int task_open_memory(void);
+
 // Empty if the thread has ended.
 void task_name(pid_t tid, char name[TASK_NAME_SIZE]);
 

@@ -55,13 +55,23 @@ static int open_temporary(void) {
     return fd < 0 ? -errno : fd;
 }
 
+static bool is_held(struct archive *archive) {
+    struct stat status;
+    if (!own_file_recover(&archive->file.fd, &archive->identity, archive->path, &status)) return false;
+    if (!archive->path || !S_ISREG(status.st_mode)) return true;
+    archive->is_deleted = status.st_nlink == 0;
+    archive->is_cut |= status.st_size < archive->file.length;
+    return true;
+}
+
 int archive_create(struct archive *archive, const char *path, struct jfr_time now, struct error *error) {
     int fd = path ? open_output_file("file", path, true, error) : open_temporary();
     if (fd < 0 && !path)
         return fail(error, -fd, "Could not create a temporary file: %s. Set TMPDIR", strerror(-fd));
     if (fd < 0) return fd;
     // The real path, since the program may change its directory, and a link must stay one.
-    *archive = (struct archive){.file.fd = fd, .path = path ? realpath(path, NULL) : NULL};
+    *archive = (struct archive){.path = path ? realpath(path, NULL) : NULL};
+    archive->file.fd = own_file_adopt(fd, &archive->identity);
     if (path && !archive->path) archive->path = strdup(path);
     int result = path && !archive->path ? -ENOMEM : archive_begin_chunk(archive, now);
     if (!result) return 0;
@@ -72,6 +82,7 @@ int archive_create(struct archive *archive, const char *path, struct jfr_time no
 }
 
 int archive_begin_chunk(struct archive *archive, struct jfr_time now) {
+    if (!is_held(archive)) return -EBADF;
     int result = buffer_reserve(&archive->chunks, sizeof(struct finished_chunk))
                      ? jfr_file_begin_chunk(&archive->file, now)
                      : -ENOMEM;
@@ -81,6 +92,10 @@ int archive_begin_chunk(struct archive *archive, struct jfr_time now) {
     if (last) last->size = archive->file.chunk - last->start; // it has gained a short filler
     archive->has_open_chunk = true;
     return 0;
+}
+
+int archive_commit(struct archive *archive, struct jfr_batch *batch, int64_t ticks) {
+    return is_held(archive) ? jfr_file_commit(&archive->file, batch, ticks) : -EBADF;
 }
 
 void archive_finish_chunk(struct archive *archive, int64_t ticks) {
@@ -150,7 +165,7 @@ int archive_drop_oldest(struct archive *archive, size_t count) {
     if (fd < 0) return fd;
     struct jfr_file *file = &archive->file;
     close_output_file(file->fd);
-    file->fd = fd;
+    file->fd = own_file_adopt(fd, &archive->identity);
     file->chunk -= start;
     file->length = file->end -= start;
     archive->chunks.size -= count * sizeof(struct finished_chunk);
@@ -187,7 +202,7 @@ bool archive_is_at(const struct archive *archive, const char *path) {
 }
 
 int archive_close(struct archive *archive) {
-    if (archive->file.fd < 0) return 0;
+    if (!is_held(archive)) return 0;
     int result = archive->file.length > archive->file.end ? jfr_file_trim(&archive->file) : 0;
     if (archive->path) {
         close_output_file(archive->file.fd);
@@ -197,18 +212,22 @@ int archive_close(struct archive *archive) {
 }
 
 int archive_reopen(struct archive *archive, struct error *error) {
-    if (archive->file.fd >= 0) return 0;
+    if (is_held(archive)) return 0;
+    if (!archive->path)
+        return fail(error, EBADF,
+                    "The last recording is lost, since the program has closed its descriptor. "
+                    "Start with file=NAME.jfr, which can be opened again");
     struct stat status;
     if (stat(archive->path, &status) != 0 || status.st_size != archive->file.length)
         return fail(error, ESTALE, "The last recording, %s, has been changed or removed. Start a new one",
                     archive->path);
     int fd = open_output_file("file", archive->path, false, error);
-    if (fd >= 0) archive->file.fd = fd;
+    if (fd >= 0) archive->file.fd = own_file_adopt(fd, &archive->identity);
     return MIN(fd, 0);
 }
 
 void archive_free(struct archive *archive) {
-    if (archive->file.fd >= 0) close_output_file(archive->file.fd);
+    if (own_file_is_held(archive->file.fd, &archive->identity, NULL)) close_output_file(archive->file.fd);
     free(archive->path);
     buffer_free(&archive->chunks);
     *archive = (struct archive){.file.fd = -1};

@@ -4,6 +4,7 @@
 // take an error give a message for the user.
 #pragma once
 
+#include "agent/own_file.h"
 #include "base/error.h"
 #include "jfr/chunk_file.h"
 
@@ -16,7 +17,10 @@ struct archive {
     struct jfr_file file; // its fd is -1 while the user's file is closed
     char *path;           // NULL for a temporary file
     struct buffer chunks; // of struct finished_chunk, oldest first
+    struct file_identity identity;
     bool has_open_chunk;
+    // What others have done to the user's file.
+    bool is_deleted, is_cut;
 };
 
 // Opens a file for an option, locked against other recordings, and empties it if `truncate`.
@@ -31,6 +35,9 @@ int refuse_output_file(const char *option, const char *path, int code, const cha
 int archive_create(struct archive *archive, const char *path, struct jfr_time now, struct error *error);
 
 int archive_begin_chunk(struct archive *archive, struct jfr_time now);
+
+// Like jfr_file_commit. Here and below, -EBADF means that the program has closed the file for good.
+int archive_commit(struct archive *archive, struct jfr_batch *batch, int64_t ticks);
 
 // Notes that the open chunk has had its last commit.
 void archive_finish_chunk(struct archive *archive, int64_t ticks);

@@ -50,13 +50,24 @@ static int open_for_report(const char *path, int flags, struct error *error) {
 }
 
 static int open_labels(const struct output *output, const struct options *options, bool truncate,
-                       struct error *error) {
+                       struct labels_file *labels, struct error *error) {
     char *path;
     int result = expand(output, "labels", options->labels_file, &path, error);
-    if (!result) result = open_output_file("labels", path, truncate, error);
-    if (result >= 0) lseek(result, 0, SEEK_END);
+    int fd = result ? result : open_output_file("labels", path, truncate, error);
+    if (fd >= 0) {
+        lseek(fd, 0, SEEK_END);
+        labels->fd = own_file_adopt(fd, &labels->identity);
+        labels->path = realpath(path, NULL);
+    }
     free(path);
-    return result;
+    return MIN(fd, 0);
+}
+
+static void close_labels(struct labels_file *labels) {
+    if (labels->fd >= 0 && own_file_is_held(labels->fd, &labels->identity, NULL))
+        close_output_file(labels->fd);
+    free(labels->path);
+    *labels = (struct labels_file){.fd = -1};
 }
 
 // A report is written at the end, but a file that cannot be is refused at the start.
@@ -75,14 +86,11 @@ int output_open(struct output *output, const struct options *options, struct jfr
                 struct error *error) {
     struct output next = NO_OUTPUT;
     int result = expand(output, "file", options->file, &next.path, error);
-    if (!result && options->labels_file) {
-        next.labels_fd = open_labels(output, options, true, error);
-        result = MIN(next.labels_fd, 0);
-    }
+    if (!result && options->labels_file) result = open_labels(output, options, true, &next.labels, error);
     if (!result && next.path && !is_jfr(options)) result = check_report_file(&next.path, error);
     if (!result) result = archive_create(&next.archive, is_jfr(options) ? next.path : NULL, now, error);
     if (result) {
-        if (next.labels_fd >= 0) close_output_file(next.labels_fd);
+        close_labels(&next.labels);
         free(next.path);
         return result;
     }
@@ -115,10 +123,7 @@ int output_resume(struct output *output, const struct options *options, struct j
     char *path;
     int result = expand(output, "file", is_jfr(options) ? NULL : options->file, &path, error);
     if (!result && path) result = check_report_file(&path, error);
-    if (!result && options->labels_file) {
-        output->labels_fd = open_labels(output, options, false, error);
-        result = MIN(output->labels_fd, 0);
-    }
+    if (!result && options->labels_file) result = open_labels(output, options, false, &output->labels, error);
     if (!result && (result = archive_begin_chunk(&output->archive, now)))
         fail(error, -result, "Could not add to the last recording: %s. Start a new one", strerror(-result));
     if (result) {
@@ -135,15 +140,17 @@ int output_resume(struct output *output, const struct options *options, struct j
 }
 
 int output_write_labels(struct output *output, const struct buffer *entries, struct error *error) {
-    if (output->labels_fd < 0 || (!entries->size && !entries->failed)) return 0;
-    off_t end = lseek(output->labels_fd, 0, SEEK_CUR);
+    struct labels_file *labels = &output->labels;
+    if (labels->fd < 0 || (!entries->size && !entries->failed)) return 0;
+    own_file_recover(&labels->fd, &labels->identity, labels->path, NULL); // or else the write fails
+    off_t end = lseek(labels->fd, 0, SEEK_CUR);
     int result = entries->failed ? -ENOMEM
                  : end + (int64_t)entries->size > file_size_limit()
                      ? -EFBIG
-                     : file_write(output->labels_fd, entries->data, entries->size);
+                     : own_file_write(labels->fd, entries->data, entries->size);
     if (!result) return 0;
     // Half an entry would spoil the whole message.
-    bool is_whole = ftruncate(output->labels_fd, end) == 0;
+    bool is_whole = ftruncate(labels->fd, end) == 0;
     return fail(error, -result, "Could not write labels=%s: %s%s", output->options->labels_file,
                 strerror(-result), is_whole ? "" : ", and its end may be damaged");
 }
@@ -189,8 +196,7 @@ int output_prune(struct output *output, int64_t ticks, bool exactly, struct erro
 }
 
 int output_close(struct output *output, struct error *error) {
-    if (output->labels_fd >= 0) close_output_file(output->labels_fd);
-    output->labels_fd = -1;
+    close_labels(&output->labels);
     int result = archive_close(&output->archive);
     return result
                ? fail(error, -result, "Could not cut the free space off the recording: %s", strerror(-result))
@@ -201,7 +207,8 @@ static int write_text_file(const char *path, const struct buffer *text, struct e
     if (text->failed) return fail(error, ENOMEM, "Out of memory");
     int fd = open_for_report(path, O_TRUNC, error);
     if (fd < 0) return fd;
-    int result = (int64_t)text->size > file_size_limit() ? -EFBIG : file_write(fd, text->data, text->size);
+    int result =
+        (int64_t)text->size > file_size_limit() ? -EFBIG : own_file_write(fd, text->data, text->size);
     close(fd);
     return result ? fail(error, -result, "Could not write %s: %s. Dump it to another place", path,
                          strerror(-result))
@@ -210,8 +217,10 @@ static int write_text_file(const char *path, const struct buffer *text, struct e
 
 static int make_report(struct output *output, const struct options *options, struct buffer *text,
                        struct error *error) {
-    int result =
-        reports_fold(&output->reports, &output->archive, archive_chunk_count(&output->archive), error);
+    int result = archive_reopen(&output->archive, error);
+    if (!result)
+        result =
+            reports_fold(&output->reports, &output->archive, archive_chunk_count(&output->archive), error);
     return result ? result : reports_write(&output->reports, output->options, options, text, error);
 }
 
@@ -272,8 +281,7 @@ int output_dump(struct output *output, const struct options *request, struct rep
     if (is_jfr(request)) {
         result = dump_jfr(output, request, reply);
     } else {
-        result = archive_reopen(&output->archive, &reply->error);
-        if (!result) result = make_report(output, request, &text, &reply->error);
+        result = make_report(output, request, &text, &reply->error);
         if (!result) result = output_deliver(output, request, &text, reply);
     }
     if (was_closed) archive_close(&output->archive);

@@ -9,14 +9,18 @@ struct output {
     char *path;                    // of `file=`, with its patterns filled in
     struct archive archive;
     struct reports reports;
-    int labels_fd;
+    struct labels_file {
+        int fd;
+        char *path; // to open it again
+        struct file_identity identity;
+    } labels;
     unsigned sequence;      // for %n; it counts on from one recording to the next
     unsigned continuations; // files begun because the keys ran short
     bool has_lost_chunks;   // from the temporary file, though the reports have them
 };
 
 #define NO_OUTPUT                                                                                            \
-    { .archive.file.fd = -1, .labels_fd = -1 }
+    { .archive.file.fd = -1, .labels.fd = -1 }
 
 // Opens the files, and the first chunk. After a failure, the last recording can still be dumped.
 int output_open(struct output *output, const struct options *options, struct jfr_time now,

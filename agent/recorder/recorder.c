@@ -34,7 +34,7 @@ static struct {
     struct request *request; // from a command
     bool must_stop;          // from a command
     uint32_t flushes_asked, flushes_done;
-    bool has_failed;
+    bool has_told_of_deletion, has_failed;
     struct error failure;
 } recorder = {.output = NO_OUTPUT};
 
@@ -62,7 +62,7 @@ static void check_write(int result) {
     const char *path = recorder.output.archive.path;
     struct error error;
     fail(&error, -result, "Could not write %s: %s", path ? path : "a temporary file in TMPDIR",
-         strerror(-result));
+         result == -EBADF ? "the program has closed its descriptor" : strerror(-result));
     give_up(&error);
 }
 
@@ -77,8 +77,7 @@ static void commit(void) {
     struct error error;
     if (output_write_labels(&recorder.output, &events->labels.snapshot, &error) != 0) give_up(&error);
     events->labels.snapshot.size = 0;
-    check_write(
-        jfr_file_commit(&recorder.output.archive.file, &events->chunk.batch, ticks_at(monotonic_ns())));
+    check_write(archive_commit(&recorder.output.archive, &events->chunk.batch, ticks_at(monotonic_ns())));
 }
 
 static void put_dropped(int64_t now) {
@@ -176,12 +175,26 @@ static void drain(void) {
     rings_wait_for_writers(&capture.rings);
     if (full) recorder.collect(BEFORE_WIPE);
     rings_drain(&capture.rings, read_record, NULL);
+    if (LOAD_RELAXED(capture.recorder_is_stuck)) STORE_RELAXED(capture.recorder_is_stuck, false);
 
     contexts_end_sweep();
     grace_release(&retired);
     if (!full) return;
     turn_chunk_over(); // the chunk's tables know frames by their places in the arena
     code_arena_wipe(full);
+}
+
+static void mind_the_file(void) {
+    const struct archive *archive = &recorder.output.archive;
+    if (archive->is_deleted && !recorder.has_told_of_deletion)
+        log_message(LOG_WARN, "%s has been deleted. To save the recording, dump it to another file",
+                    archive->path);
+    recorder.has_told_of_deletion = archive->is_deleted;
+    if (!archive->is_cut || recorder.has_failed) return;
+    log_message(LOG_WARN, "%s has been cut short, so it begins again. To rotate recordings, use loop",
+                archive->path);
+    finish_chunk(false);
+    if (!recorder.has_failed) turn_file_over();
 }
 
 static void keep_time(int64_t now) {
@@ -203,6 +216,7 @@ static void keep_time(int64_t now) {
         turn_chunk_over();
     } else if (now >= recorder.next_commit) {
         commit_with_facts(now);
+        mind_the_file();
     }
 }
 
@@ -226,14 +240,15 @@ static void *run(void *argument UNUSED) {
     return NULL;
 }
 
-void recorder_flush(void) {
+bool recorder_flush(int64_t patience_ns) {
     uint32_t ticket = FETCH_ADD(recorder.flushes_asked, 1);
-    for (int64_t deadline = monotonic_ns() + COMMIT_NS;
-         LOAD_ACQUIRE(capture.rings.open) && (int32_t)(LOAD_ACQUIRE(recorder.flushes_done) - ticket) <= 0 &&
-         monotonic_ns() < deadline;) {
+    int64_t deadline = monotonic_ns() + patience_ns;
+    while (LOAD_ACQUIRE(capture.rings.open) && (int32_t)(LOAD_ACQUIRE(recorder.flushes_done) - ticket) <= 0) {
+        if (monotonic_ns() >= deadline) return false;
         wakeup_call(&capture.rings.reader);
         wakeup_wait(&(struct wakeup){0}, 200 * NS_PER_US);
     }
+    return true;
 }
 
 int recorder_with_output(int (*task)(struct output *output, void *argument), void *argument) {

@@ -22,9 +22,9 @@ int recorder_start(const char *engine, void (*collect)(enum occasion), struct er
 // Writes all that is in the rings, and closes the output.
 int recorder_stop(struct error *error);
 
-// Has all that is sampled so far written, and waits for that a moment at most. Any thread may call it, in a
-// signal handler too.
-void recorder_flush(void);
+// Has all that is sampled so far written. False if the time passes first. Any thread may call it, in a signal
+// handler too.
+bool recorder_flush(int64_t patience_ns);
 
 // Why the recorder has given up, or NULL. It has said so, and has closed the rings.
 const char *recorder_failure(void);

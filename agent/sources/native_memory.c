@@ -10,8 +10,7 @@
 
 static struct {
     bool active, follows_frees;
-    bool recorder_is_stuck; // a free has waited for it in vain, and the next ones will not
-    bool is_built_in;       // the allocator is a part of the program
+    bool is_built_in; // the allocator is a part of the program
     int64_t interval;
     struct block_set *sampled; // never unmapped, since a hook may be late
 } memory;
@@ -36,10 +35,7 @@ static NOINLINE void record_free(uintptr_t block, int64_t time) {
     struct thread *thread = thread_find_self();
     if (thread && LOAD_RELAXED(thread->is_agents)) return;
     int saved_errno = errno;
-    struct ring_slot slot =
-        LOAD_RELAXED(memory.recorder_is_stuck) ? capture_begin(thread) : capture_wait_for_room(thread);
-    if (LOAD_RELAXED(memory.recorder_is_stuck) != !slot.record)
-        STORE_RELAXED(memory.recorder_is_stuck, !slot.record);
+    struct ring_slot slot = capture_wait_for_room(thread);
     if (slot.record) {
         capture_describe(slot.record, RECORD_FREE, thread, NULL);
         slot.record->time = time;
@@ -147,7 +143,6 @@ static int start(const struct options *options, struct error *error) {
         log_message(LOG_WARN, "nativemem sees only what libraries allocate and free: the program has its "
                               "allocator built in. Link that as a shared library");
     memory.interval = options->malloc_interval;
-    memory.recorder_is_stuck = false;
     STORE_RELEASE(memory.follows_frees, !options->nofree);
     STORE_ORDERED(memory.active, true);
     return 0;

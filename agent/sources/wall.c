@@ -6,7 +6,6 @@
 #include "base/random.h"
 #include "native/cpu_timer.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 enum {
@@ -74,8 +73,7 @@ static bool stands_still(const struct thread *thread) {
 // With no frame, only the Java frames are walked. False if the thread has moved meanwhile.
 static bool begin_wait(struct thread *thread, struct round *round, struct cpu_frame frame, bool is_sleeping) {
     struct wall_sampler *wall = &thread->wall;
-    if (!capture.walker.java.layout && !round->memory_file)
-        round->memory_file = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    if (!capture.walker.java.layout && !round->memory_file) round->memory_file = task_open_memory();
     struct ring_slot slot = capture_begin(NULL);
     struct record *record = slot.record;
     if (record) {

@@ -10,7 +10,7 @@ contrail_test_classes(agent_classes ${java_programs} ${PROJECT_SOURCE_DIR}/examp
 set(without_frames -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
 add_library(natives SHARED programs/natives.c programs/mangled.cpp)
 target_link_libraries(natives PRIVATE contrail contrail_jni)
-add_executable(host programs/host.c programs/host_events.c programs/host_scenes.c)
+add_executable(host programs/host.c programs/host_events.c programs/host_habits.c programs/host_scenes.c)
 set_target_properties(host PROPERTIES ENABLE_EXPORTS ON)
 target_link_libraries(host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 foreach(name first second)
@@ -24,9 +24,9 @@ foreach(target natives host)
 endforeach()
 
 contrail_test(agent_test system
-    alloc_test.cpp chunk_file_test.cpp cpu_test.cpp files_test.cpp harm_test.cpp library_test.cpp lock_test.cpp
-    perf_events_test.cpp readers_test.cpp tags_test.cpp user_events_test.cpp virtual_test.cpp walker_test.cpp
-    wall_test.cpp profiled.cpp
+    alloc_test.cpp chunk_file_test.cpp cpu_test.cpp files_test.cpp habits_test.cpp harm_test.cpp library_test.cpp
+    lock_test.cpp perf_events_test.cpp readers_test.cpp tags_test.cpp user_events_test.cpp virtual_test.cpp
+    walker_test.cpp wall_test.cpp profiled.cpp
     LINK contrail_agent NEEDS contrail jfrconv natives host plugin_first plugin_second agent_classes)
 target_link_options(agent_test PRIVATE LINKER:--wrap=pwrite,--wrap=ftruncate)
 

@@ -22,10 +22,15 @@ void execute(const char *command) {
     fflush(stdout);
 }
 
+static const struct scene *find(const struct scene *scene, const char *name, size_t size) {
+    while (scene->name && (strlen(scene->name) != size || strncmp(scene->name, name, size) != 0)) scene++;
+    return scene;
+}
+
 static void play(const char *step) {
     size_t size = strcspn(step, ":");
-    const struct scene *scene = scenes;
-    while (scene->name && (strlen(scene->name) != size || strncmp(scene->name, step, size) != 0)) scene++;
+    const struct scene *scene = find(scenes, step, size);
+    if (!scene->name) scene = find(habits, step, size);
     CHECK(scene->name);
     scene->play(step[size] ? step + size + 1 : "");
     fflush(stdout);

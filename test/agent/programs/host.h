@@ -24,7 +24,7 @@ struct scene {
     void (*play)(const char *argument);
 };
 
-extern const struct scene scenes[]; // up to one with no name
+extern const struct scene scenes[], habits[]; // each up to one with no name
 
 // Those of host_events.c.
 void wait_in_system_calls(const char *unused);

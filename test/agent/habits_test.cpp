@@ -1,0 +1,107 @@
+// Programs that take themselves for the only code in their process must do what they do without the agent.
+#include "profiled.h"
+
+#include <csignal>
+
+using testing::HasSubstr;
+
+namespace {
+
+class Habits : public Profiled {
+  protected:
+    // A hang is the usual failure.
+    Outcome play(const std::string &options, const Command &steps) const {
+        return Process(host(Command{"start,quiet,loglevel=error," + options} + steps),
+                       {.directory = dir.path()})
+            .wait(60);
+    }
+
+    Recording record(const std::string &options, const Command &steps) {
+        outcome = play("file=out.jfr," + options, steps);
+        EXPECT_EQ(outcome.status, 0) << outcome;
+        return read_recording(dir / "out.jfr");
+    }
+};
+
+TEST_F(Habits, ResettingEverySignalIsHarmless) {
+    EXPECT_NEAR(record("interval=2ms", {"@reset_signals", "@spin:200"}).count_with("spin"), 100, 10);
+}
+
+TEST_F(Habits, ALaterHandlerOfSigprofGetsOnlyItsOwnSignals) {
+    Outcome ended =
+        play("interval=2ms,file=out.jfr", {"@die_of_sigprof", "@spin:200", "status", "@raise_sigprof"});
+    EXPECT_THAT(ended.out, HasSubstr("running"));
+    EXPECT_EQ(ended.status, SIGPROF)
+        << "the handler exits with its signal if it has the mask that it asked for";
+}
+
+TEST_F(Habits, AShellMayRedirectItsDescriptors) {
+    Outcome ended = play("collapsed,interval=1ms", {"@redirect_low_descriptors", "@spin:300"});
+    EXPECT_THAT(ended.out, HasSubstr(";spin")) << ended;
+    EXPECT_EQ(read_file(dir / "own.txt"), "own");
+}
+
+TEST_F(Habits, DescriptorsThatItTakesOverAreLeftToIt) {
+    Recording recording = record("log=agent.log,labels=labels.pb",
+                                 {"@emit:before", "@reuse_all_descriptors", "@set_created:acme",
+                                  "@emit:after", "@sleep:400", "stop", "@check_all_descriptors"});
+    EXPECT_EQ(read_file(dir / "own.txt"), "own");
+    EXPECT_EQ(recording.user_events.size(), 2U);
+    EXPECT_THAT(read_file(dir / "labels.pb"), HasSubstr("acme"));
+}
+
+TEST_F(Habits, ATemporaryFileThatItTakesOverIsReportedLost) {
+    Outcome ended = play("collapsed", {"@reuse_all_descriptors", "@spin:50", "stop", "dump,collapsed",
+                                       "start", "stop", "@check_all_descriptors"});
+    EXPECT_EQ(ended.status, 0) << ended;
+    EXPECT_THAT(ended.out, HasSubstr("the program has closed its descriptor"));
+    EXPECT_EQ(read_file(dir / "own.txt"), "own");
+}
+
+TEST_F(Habits, AnOutputWithNoReaderKillsNobody) {
+    Outcome ended = play("collapsed,interval=1ms", {"@spin:50", "@break_output"});
+    EXPECT_EQ(ended.status, 0) << ended;
+}
+
+TEST_F(Habits, ThreadsAreCancelledOnlyWhereTheyExpectIt) {
+    for (const char *event : {"cpu", "ctimer"})
+        EXPECT_FALSE(record(std::string("interval=50us,event=") + event, {"@cancel_threads:200", "stop"})
+                         .samples.empty());
+}
+
+TEST_F(Habits, AHandlerMayJumpOutOfAnyWork) {
+    EXPECT_GT(record("interval=50us", {"@jump_out_of_work:2000", "stop"}).count_with("jump_out_of_work"), 0U);
+}
+
+TEST_F(Habits, SmallStacksAreEnough) {
+    Recording recording = record("event=cpu,interval=2ms,wall=2ms",
+                                 {"@use_signal_stack:8192", "@spin:200", "@use_smallest_stack"});
+    EXPECT_NEAR(recording.count_with("spin"), 100, 10);
+    EXPECT_NEAR(recording.count_with("spin_on_small_stack"), 100, 10);
+}
+
+TEST_F(Habits, TheProcessEndsWithItsLastThread) {
+    EXPECT_NEAR(record("interval=5ms", {"@leave_main"}).count_with("outlive_main"), 100, 10);
+    EXPECT_EQ(outcome.out, "the last thread ends\n");
+    record("", {"stop", "@leave_main"});
+    EXPECT_THAT(outcome.out, HasSubstr("the last thread ends\n"));
+}
+
+TEST_F(Habits, ADeletedRecordingIsReportedAndCanBeSaved) {
+    Outcome ended =
+        play("file=gone.jfr,loglevel=warn",
+             {"@emit:before", "@delete_file:gone.jfr", "@sleep:1500", "@emit:after", "dump,file=saved.jfr"});
+    EXPECT_THAT(ended.out, HasSubstr("gone.jfr has been deleted"));
+    EXPECT_EQ(ended.out.find("[WARN]"), ended.out.rfind("[WARN]"));
+    EXPECT_EQ(read_recording(dir / "saved.jfr").user_events.size(), 2U);
+}
+
+TEST_F(Habits, AnEmptiedRecordingBeginsAgain) {
+    Recording recording = record(
+        "loglevel=warn", {"@emit:before", "dump", "@empty_file:out.jfr", "@sleep:1500", "@emit:after"});
+    EXPECT_THAT(outcome.out, HasSubstr("out.jfr has been cut short"));
+    ASSERT_EQ(recording.user_events.size(), 1U);
+    EXPECT_EQ(recording.user_events[0].text("data"), "after");
+}
+
+} // namespace

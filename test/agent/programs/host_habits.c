@@ -1,0 +1,168 @@
+// What programs do that takes them for the only code in their process.
+#include "host.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+// As a daemon does when it starts.
+static void reset_signals(const char *unused) {
+    (void)unused;
+    for (int number = 1; number < SIGRTMIN; number++) signal(number, SIG_DFL);
+}
+
+static void die_of(int number) {
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    _exit(sigismember(&blocked, SIGHUP) && !sigismember(&blocked, SIGINT) ? number : 1);
+}
+
+// As GNU sort does, to remove its temporary files.
+static void die_of_sigprof(const char *unused) {
+    (void)unused;
+    struct sigaction wanted = {.sa_handler = die_of}, found;
+    sigaddset(&wanted.sa_mask, SIGHUP);
+    CHECK(sigaction(SIGPROF, &wanted, &found) == 0 && found.sa_handler == SIG_DFL);
+    CHECK(sigaction(SIGPROF, NULL, &found) == 0 && found.sa_handler == die_of);
+}
+
+static void raise_sigprof(const char *unused) {
+    (void)unused;
+    raise(SIGPROF);
+}
+
+static void fill_with_own_file(int first, int end) {
+    int own = open("own.txt", O_RDWR | O_CREAT | O_TRUNC, 0600);
+    CHECK(own >= 0 && write(own, "own", 3) == 3);
+    for (int fd = first; fd < end; fd++) CHECK(dup2(own, fd) == fd);
+}
+
+// As a shell does for `exec 3>file`.
+static void redirect_low_descriptors(const char *unused) {
+    (void)unused;
+    fill_with_own_file(3, 10);
+}
+
+static void reuse_all_descriptors(const char *unused) {
+    (void)unused;
+    fill_with_own_file(3, 100);
+}
+
+static void check_all_descriptors(const char *unused) {
+    (void)unused;
+    for (int fd = 3; fd < 100; fd++) CHECK(lseek(fd, 0, SEEK_END) == 3);
+}
+
+static void break_output(const char *unused) {
+    (void)unused;
+    int ends[2];
+    CHECK(pipe(ends) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0 && close(ends[0]) == 0);
+}
+
+static void *work_with_cancel_pending(void *unused) {
+    pthread_cancel(pthread_self());
+    spin_us(300);
+    return unused;
+}
+
+static void *work_until_cancelled(void *has_begun) {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); // NOLINT: as glibc does around a blocking call
+    for (;;) *(volatile int *)has_begun = 1;
+    return NULL;
+}
+
+static void cancel_threads(const char *count) {
+    for (long i = strtol(count, NULL, 10); i > 0; i--) {
+        pthread_t thread;
+        void *result;
+        CHECK(pthread_create(&thread, NULL, work_with_cancel_pending, NULL) == 0);
+        CHECK(pthread_join(thread, &result) == 0 && result != PTHREAD_CANCELED);
+        volatile int has_begun = 0;
+        CHECK(pthread_create(&thread, NULL, work_until_cancelled, (void *)&has_begun) == 0);
+        while (!has_begun) usleep(200);
+        CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 &&
+              result == PTHREAD_CANCELED);
+    }
+}
+
+static sigjmp_buf on_timeout;
+
+static void jump_out(int number) {
+    siglongjmp(on_timeout, number);
+}
+
+// A time-out by siglongjmp, which must not leave from inside the agent's handler.
+static void jump_out_of_work(const char *count) {
+    static long left;
+    left = strtol(count, NULL, 10);
+    CHECK(signal(SIGALRM, jump_out) != SIG_ERR);
+    sigsetjmp(on_timeout, 1);
+    if (left-- == 0) return;
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 150 + left % 100}, NULL) == 0);
+    for (;;) __asm__ volatile("");
+}
+
+// Rust gives each thread one of 8 KiB.
+static void use_signal_stack(const char *bytes) {
+    size_t size = strtoul(bytes, NULL, 10), guard = 1 << 16;
+    char *pages = mmap(NULL, guard + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages, guard, PROT_NONE) == 0);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = pages + guard, .ss_size = size}, NULL) == 0);
+}
+
+static DISTINCT void *spin_on_small_stack(void *unused) {
+    spin_us(200000);
+    return unused;
+}
+
+static void use_smallest_stack(const char *unused) {
+    (void)unused;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, 16 << 10) == 0);
+    CHECK(pthread_create(&thread, &attributes, spin_on_small_stack, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static DISTINCT void *outlive_main(void *unused) {
+    spin_us(500000);
+    puts("the last thread ends");
+    return unused;
+}
+
+static void leave_main(const char *unused) {
+    (void)unused;
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, outlive_main, NULL) == 0);
+    pthread_exit(NULL);
+}
+
+static void delete_file(const char *path) {
+    CHECK(unlink(path) == 0);
+}
+
+static void empty_file(const char *path) {
+    CHECK(truncate(path, 0) == 0);
+}
+
+const struct scene habits[] = {
+    {"reset_signals", reset_signals},
+    {"die_of_sigprof", die_of_sigprof},
+    {"raise_sigprof", raise_sigprof},
+    {"redirect_low_descriptors", redirect_low_descriptors},
+    {"reuse_all_descriptors", reuse_all_descriptors},
+    {"check_all_descriptors", check_all_descriptors},
+    {"break_output", break_output},
+    {"cancel_threads", cancel_threads},
+    {"jump_out_of_work", jump_out_of_work},
+    {"use_signal_stack", use_signal_stack},
+    {"use_smallest_stack", use_smallest_stack},
+    {"leave_main", leave_main},
+    {"delete_file", delete_file},
+    {"empty_file", empty_file},
+    {NULL, NULL},
+};
