@@ -90,10 +90,7 @@ void Converting::run_workload(const Jdk &jdk, const Command &options, const Comm
 }
 
 std::string Converting::async_profiler(const std::string &options) {
-    const std::string library = "linux-x64/libasyncProfiler.so";
-    if (!std::filesystem::exists(dir / library))
-        succeed({newest_jdk().tool("jar"), "xf", outside_jar("async-profiler"), library});
-    return "-agentpath:" + dir / library + "=start,quiet," + options;
+    return "-agentpath:" + async_profiler_library(dir.path()) + "=start,quiet," + options;
 }
 
 std::string Converting::contrail(const std::string &options) {

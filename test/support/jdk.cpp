@@ -4,6 +4,7 @@
 #include "support/process.h"
 
 #include <map>
+#include <unistd.h>
 
 namespace {
 
@@ -43,4 +44,14 @@ const std::vector<Jdk> &all_jdks() {
 
 const Jdk &newest_jdk() {
     return all_jdks().back();
+}
+
+std::string async_profiler_library(const std::string &folder) {
+    const std::string member = "linux-x64/libasyncProfiler.so";
+    if (access((folder + "/" + member).c_str(), F_OK) != 0) {
+        Outcome unpacked = run({newest_jdk().tool("jar"), "xf", outside_jar("async-profiler"), member},
+                               {.directory = folder});
+        EXPECT_EQ(unpacked.status, 0) << unpacked;
+    }
+    return folder + "/" + member;
 }

@@ -21,6 +21,9 @@ std::ostream &operator<<(std::ostream &out, const Jdk &jdk);
 const std::vector<Jdk> &all_jdks();
 const Jdk &newest_jdk();
 
+// Unpacks it from its jar into a folder, and returns its path.
+std::string async_profiler_library(const std::string &folder);
+
 // Runs the TEST_P tests of a fixture derived from testing::TestWithParam<Jdk> on every JDK.
 #define ON_EVERY_JDK(fixture)                                                                                \
     INSTANTIATE_TEST_SUITE_P(, fixture, testing::ValuesIn(all_jdks()),                                       \

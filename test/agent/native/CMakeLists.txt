@@ -25,5 +25,5 @@ add_library(objects SHARED objects.cpp)
 add_executable(static_program static_program.c)
 target_link_options(static_program PRIVATE -static)
 
-contrail_test(native_code_test system memory_test.cpp names_test.cpp run_test.cpp stacks_test.cpp ../profiled.cpp
-    LINK contrail_agent NEEDS contrail asprof jfrconv native_scenes objects static_program natives agent_classes)
+contrail_test(native_code_test system memory_test.cpp names_test.cpp run_test.cpp stacks_test.cpp
+    LINK profiled NEEDS contrail asprof jfrconv native_scenes objects static_program natives agent_classes)

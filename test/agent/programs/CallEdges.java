@@ -9,7 +9,8 @@ import java.util.Map;
 /**
  * Checks calls against the class files. Each line of the input is "CLASS METHOD DESCRIPTOR BCI CALLEE", and is
  * printed back after "ok" if the bytecode there calls a method of that name, and after "wrong" if it does not.
- * With a BCI of -1, the call may be anywhere in the method.
+ * With a BCI of -1, the call may be anywhere in the method. Without BCI and CALLEE, the method only has to exist. A
+ * class that has no file is left out.
  */
 public class CallEdges {
     private final Object[] constants;
@@ -42,6 +43,7 @@ public class CallEdges {
         for (int members = in.readUnsignedShort(); members > 0; members--) {
             in.readShort();
             String member = constants[in.readUnsignedShort()] + " " + constants[in.readUnsignedShort()];
+            code.put(member, new byte[0]);
             for (int attributes = in.readUnsignedShort(); attributes > 0; attributes--) {
                 boolean isCode = constants[in.readUnsignedShort()].equals("Code");
                 byte[] content = bytes(in, in.readInt());
@@ -86,7 +88,8 @@ public class CallEdges {
             }
             CallEdges caller = classes.get(parts[0]);
             if (caller == null) continue;
-            boolean right = caller.calls(parts[1] + " " + parts[2], Integer.parseInt(parts[3]), parts[4]);
+            String method = parts[1] + " " + parts[2];
+            boolean right = parts.length == 3 ? caller.code.containsKey(method) : caller.calls(method, Integer.parseInt(parts[3]), parts[4]);
             System.out.println((right ? "ok " : "wrong ") + line);
         }
     }

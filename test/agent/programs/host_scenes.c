@@ -264,7 +264,61 @@ static void churn_threads(const char *rounds) {
     for (int i = 0; i < number(rounds); i++) on_threads(do_little);
 }
 
+static void *use_api_if_possible(void *unused) {
+    API(asprof_set_context_id)(API(asprof_create_context)(&(asprof_label){"tenant", "acme"}, 1));
+    set_span("span");
+    spin("2");
+    if (API(asprof_emit_user_jfr_with_stack)(API(asprof_create_user_jfr_key)("marker"), NULL, 0) != 0)
+        puts("error: no event");
+    return unused;
+}
+
+static void try_api(const char *unused) {
+    (void)unused;
+    on_threads(use_api_if_possible);
+}
+
+// Prints how many events were taken, and how many seconds the refused ones cost.
+static void emit_until_refused(const char *refusals) {
+    static const uint8_t data[2000];
+    int key = API(asprof_create_user_jfr_key)("large"), taken = 0;
+    time_t first_refusal = 0;
+    for (int left = number(refusals); left;) {
+        int result = API(asprof_emit_user_jfr)(key, data, sizeof data);
+        CHECK(result == 0 || result == -EAGAIN);
+        if (result && !first_refusal) first_refusal = time(NULL);
+        taken += !result;
+        left -= !!result;
+    }
+    printf("taken %d\nwaited %d\n", taken, (int)(time(NULL) - first_refusal));
+}
+
+static void allocate(int number) {
+    void *volatile block = malloc(number); // NOLINT: the fault is the point
+    free(block);                           // NOLINT
+}
+
+static void allocate_in_handler(const char *unused) {
+    (void)unused;
+    CHECK(signal(SIGPROF, allocate) != SIG_ERR);
+    raise(SIGPROF);
+}
+
+static void create_file(const char *path) {
+    FILE *file = fopen(path, "w");
+    CHECK(file && fclose(file) == 0);
+}
+
+static void print(const char *text) {
+    puts(text);
+}
+
 const struct scene scenes[] = {
+    {"try_api", try_api},
+    {"emit_until_refused", emit_until_refused},
+    {"allocate_in_handler", allocate_in_handler},
+    {"create_file", create_file},
+    {"print", print},
     {"spin", spin},
     {"wait_in_system_calls", wait_in_system_calls},
     {"nap", nap},

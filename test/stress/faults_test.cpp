@@ -1,0 +1,142 @@
+// The agent under saboteur.c, and a JVM that is killed at random moments.
+#include "agent/profiled.h"
+#include "soak.h"
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <random>
+#include <thread>
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+namespace {
+
+class Faults : public Profiled {
+  protected:
+    Launch sabotaged(const std::string &plan) const {
+        return {dir.path(),
+                {"LD_PRELOAD=" + build_path("test/lib/libsaboteur.so") + " " + agent_library(),
+                 "SABOTAGE=" + plan}};
+    }
+
+    Outcome convert(const Command &arguments) const {
+        return run(Command{build_path("bin/jfrconv")} + arguments, {.directory = dir.path()});
+    }
+
+    // CI fails an even spread of the calls, and the soak fails each.
+    void fail_each_call(const Command &program, int tries_in_ci) {
+        Outcome sound = run(program, sabotaged("0"));
+        ASSERT_THAT(sound.out, testing::Not(ContainsRegex("error: |ERROR"))) << sound;
+        ASSERT_THAT(convert({"-o", "events", "out.jfr", "-"}).out, HasSubstr("marker")) << sound;
+        int calls = std::stoi(read_file(dir / "calls")), step = soak_minutes() ? 1 : calls / tries_in_ci + 1;
+        ASSERT_GT(calls, 100);
+        for (int call = 1; call <= calls && !HasFailure(); call += step)
+            for (const char *rest : {"", "+"}) fail_call(program, std::to_string(call) + rest);
+        std::cout << calls << " calls, of which one in " << step << " was failed" << std::endl;
+    }
+
+  private:
+    void fail_call(const Command &program, const std::string &plan) {
+        SCOPED_TRACE("SABOTAGE=" + plan);
+        std::filesystem::remove(dir / "out.jfr");
+        Outcome ended = Process(program, sabotaged(plan)).wait(60);
+        ASSERT_EQ(ended.status, 0) << ended;
+        ASSERT_THAT(ended.out, HasSubstr("the program goes on"));
+        if (testing::Value(ended.out + ended.err, ContainsRegex("error: |\\[ERROR\\]"))) return;
+        Outcome converted = convert({"-o", "events", "out.jfr", "-"});
+        EXPECT_THAT(converted.out, HasSubstr("marker"))
+            << "the recording is lost in silence" << ended << converted;
+    }
+};
+
+TEST_F(Faults, AnyCallMayFailInANativeProgram) {
+    fail_each_call(
+        host({"start,file=out.jfr,event=cpu,interval=500us,wall=1ms,nativelock,labels=labels.pb,log=log",
+              "@try_api", "dump,file=dump.html", "dump,file=dump.jfr", "stop",
+              "start,event=ctimer,maxsize=256k", "@spin:2", "stop,collapsed,file=out.txt",
+              "@print:the program goes on"}),
+        100);
+}
+
+TEST_F(Faults, AnyCallMayFailInAJvm) {
+    fail_each_call({newest_jdk().tool("java"), "-Xshare:auto", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+                    "-Dcontrail.libraryPath=" + agent_library(), "-cp",
+                    build_path("test/classes/stress_classes") + ":" +
+                        build_path("test/classes/agent_classes") + ":" + build_path("jar/contrail.jar"),
+                    "Sabotaged"},
+                   15);
+}
+
+TEST_F(Faults, NoSampleEntersTheAllocator) {
+    Outcome guilty = run(host({"start", "@allocate_in_handler"}), sabotaged("0"));
+    EXPECT_THAT(guilty.err, HasSubstr("the allocator was entered from a signal handler"));
+
+    const std::string sources = "event=cpu,interval=100us,wall=200us,loglevel=error";
+    Outcome native = run(host({"start,file=out.jfr," + sources, "@churn_threads:50", "@deaf_threads",
+                               "@swap_plugins:" + build_path("test/lib")}),
+                         sabotaged("0"));
+    EXPECT_EQ(native.status, 0) << native;
+    for (const Jdk &jdk : {all_jdks().front(), newest_jdk()}) {
+        Outcome jvm = run(idle_java(jdk, {"Everything", "1", sources}), sabotaged("0"));
+        EXPECT_EQ(jvm.status, 0) << jvm;
+    }
+}
+
+TEST_F(Faults, AStalledDiskHoldsUpOneEventAndLosesNoneThatItTook) {
+    Recording recording =
+        profile(host({"start,file=out.jfr,interval=1ms", "@create_file:stall", "@emit_until_refused:100",
+                      "@spin:100", "@delete_file:stall", "stop"}),
+                sabotaged("0"));
+    EXPECT_EQ(recording.user_events.size(), printed("taken"));
+    EXPECT_LT(printed("waited"), 50) << "a second for each would be 99";
+    int64_t dropped = 0;
+    for (const Event &event : recording.of_type("contrail.DroppedSamples")) dropped += event.number("count");
+    EXPECT_GE(dropped, 90);
+}
+
+TEST_F(Faults, NorDoesItKeepTheProgramFromExiting) {
+    Recording recording =
+        profile(host({"start,file=out.jfr", "@emit:early", "dump", "@create_file:stall"}), sabotaged("0"));
+    EXPECT_THAT(outcome.out, HasSubstr("its disk has not answered for 10 seconds"));
+    EXPECT_EQ(recording.user_events.size(), 1U);
+}
+
+TEST_F(Faults, AKillAtAnyMomentLosesAtMostASecond) {
+    std::mt19937 random(soak_seed());
+    int kills = soak_minutes() ? 200 : 3, opened_by_the_jdk = 0;
+    int64_t most_missing = 0;
+    for (int kill = 0; kill < kills; kill++) {
+        std::filesystem::remove(dir / "out.jfr");
+        Process jvm(java(all_jdks()[kill % all_jdks().size()],
+                         "all,interval=200us,alloc=8k,chunksize=256k,loglevel=error", {"Everything", "600"}),
+                    {.directory = dir.path()});
+        ASSERT_TRUE(eventually([&] {
+            return convert({"--cpu", "-o", "collapsed", "out.jfr", "-"}).status == 0;
+        }));
+        std::this_thread::sleep_for(std::chrono::microseconds(random() % 1500000));
+        int64_t killed = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+        jvm.signal(SIGKILL);
+        ASSERT_EQ(jvm.wait().status, 128 + SIGKILL);
+
+        Outcome repaired = convert({"-o", "jfr", "out.jfr", "repaired.jfr"});
+        ASSERT_EQ(repaired.status, 0) << repaired;
+        int64_t last = 0;
+        for (const Event &sample : read_recording(dir / "repaired.jfr").samples)
+            last = std::max(last, sample.time);
+        most_missing = std::max(most_missing, killed - last);
+        std::filesystem::remove(dir / "repaired.jfr");
+        try {
+            read_recording(dir / "out.jfr");
+            opened_by_the_jdk++;
+        } catch (const std::runtime_error &refusal) {
+            std::cout << refusal.what() << std::endl;
+        }
+    }
+    EXPECT_LE(most_missing, 1000000000);
+    std::cout << "At most " << most_missing / 1000000 << " ms were missing. The JDK opened "
+              << opened_by_the_jdk << " of " << kills << " files unrepaired" << std::endl;
+}
+
+} // namespace

@@ -1,0 +1,19 @@
+// The tests of this folder are short in CI. scripts/soak sets CONTRAIL_SOAK_MINUTES, and then they are
+// thorough.
+#pragma once
+
+#include <cstdlib>
+
+inline int number_in_variable(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text ? static_cast<int>(strtol(text, nullptr, 10)) : otherwise;
+}
+
+// 0 in CI.
+inline int soak_minutes() {
+    return number_in_variable("CONTRAIL_SOAK_MINUTES", 0);
+}
+
+inline int soak_seed() {
+    return number_in_variable("CONTRAIL_SOAK_SEED", 1);
+}

@@ -1,0 +1,198 @@
+// Runs Stress, or a real server, under a Director, and checks the recordings and what the process held.
+#include "agent/profiled.h"
+#include "soak.h"
+
+#include <regex>
+#include <set>
+#include <sstream>
+
+namespace {
+
+using Figures = std::map<std::string, int64_t>;
+
+// Of the lines "HEADING NAME NUMBER NAME NUMBER...".
+std::vector<Figures> figures_under(const std::string &heading, const std::string &text) {
+    std::vector<Figures> all;
+    for (const std::string &line : split(text, '\n')) {
+        std::istringstream words(line);
+        std::string name;
+        if (!(words >> name) || name != heading) continue;
+        all.emplace_back();
+        while (words >> name) words >> all.back()[name];
+    }
+    return all;
+}
+
+std::set<std::string> lines_after(const std::string &start, const std::string &text) {
+    std::set<std::string> lines;
+    for (const std::string &line : split(text, '\n'))
+        if (line.rfind(start, 0) == 0) lines.insert(line.substr(start.size()));
+    return lines;
+}
+
+struct Jvm {
+    Jdk jdk;
+    Command collector;
+};
+
+std::vector<Jvm> collectors_of(const Jdk &jdk) {
+    std::vector<Command> wanted = {{"-XX:+UseG1GC"},
+                                   {"-XX:+UseSerialGC"},
+                                   {"-XX:+UseParallelGC"},
+                                   {"-XX:+UseZGC"},
+                                   {"-XX:+UseShenandoahGC"}};
+    if (jdk.version < 14) wanted.push_back({"-XX:+UseConcMarkSweepGC"});
+    if (jdk.version == 21) wanted.push_back({"-XX:+UseZGC", "-XX:+ZGenerational"});
+    std::vector<Jvm> jvms;
+    for (const Command &flags : wanted) {
+        Command unlocked = Command{"-XX:+UnlockExperimentalVMOptions"} + flags;
+        if (run(Command{jdk.tool("java")} + unlocked + Command{"-Xmx64m", "-version"}).status == 0)
+            jvms.push_back({jdk, unlocked});
+    }
+    return jvms;
+}
+
+// One collector for each JDK, which the seed picks, or all of them.
+std::vector<Jvm> jvms_from(int oldest_jdk, bool every_collector = false) {
+    std::vector<Jvm> jvms;
+    for (const Jdk &jdk : all_jdks()) {
+        if (jdk.version < oldest_jdk) continue;
+        std::vector<Jvm> possible = collectors_of(jdk);
+        if (every_collector)
+            jvms.insert(jvms.end(), possible.begin(), possible.end());
+        else
+            jvms.push_back(possible[(jvms.size() + soak_seed() - 1) % possible.size()]);
+    }
+    return jvms;
+}
+
+std::vector<Jvm> newest_or_all() {
+    return jvms_from(soak_minutes() ? 8 : newest_jdk().version);
+}
+
+// Between the second quarter of the laps and the last. The least of each leaves out what is held for a
+// moment.
+void expect_flat(const std::vector<Figures> &laps) {
+    const Figures allowed_growth = {{"descriptors", 2}, {"timers", 2},           {"events", 2},
+                                    {"mappings", 60},   {"malloc_kb", 16 << 10}, {"resident_kb", 48 << 10}};
+    for (const auto &resource : allowed_growth) {
+        auto least = [&](size_t quarter) {
+            int64_t found = INT64_MAX;
+            for (size_t i = laps.size() * quarter / 4; i < laps.size() * (quarter + 1) / 4; i++)
+                found = std::min(found, laps[i].at(resource.first));
+            return found;
+        };
+        std::cout << " " << resource.first << " " << least(1) << " to " << least(3) << ",";
+        EXPECT_LE(least(3) - least(1), resource.second) << resource.first;
+    }
+}
+
+class Stress : public testing::Test {
+  protected:
+    void stress(const std::vector<Jvm> &jvms, const Command &flags) {
+        for (const Jvm &jvm : jvms) {
+            int seconds = std::max(3, soak_minutes() * 60 / static_cast<int>(jvms.size()));
+            play(jvm,
+                 flags + Command{main_class, std::to_string(soak_seed()), std::to_string(seconds),
+                                 build_path("test/classes/stress_classes"), build_path("test/lib")},
+                 seconds);
+        }
+        std::cout << samples << " samples in all" << std::endl;
+    }
+
+    std::string main_class = "Stress";
+    std::string class_path = build_path("test/classes/stress_classes") + ":" +
+                             build_path("test/classes/agent_classes") + ":" + build_path("jar/contrail.jar");
+    bool is_alone = true; // no other profiler holds timers or events
+    std::string forbidden_output = "\\[ERROR\\]";
+
+  private:
+    void play(const Jvm &jvm, const Command &arguments, int seconds) {
+        std::string name = "JDK " + std::to_string(jvm.jdk.version) + " " + jvm.collector.back();
+        SCOPED_TRACE(name + ", seed " + std::to_string(soak_seed()));
+        TempDir dir;
+        Command java = {jvm.jdk.tool("java"),
+                        "-agentpath:" + agent_library(),
+                        "-Xms192m",
+                        "-Xmx192m",
+                        "-Xss256k",
+                        "-XX:+AlwaysPreTouch",
+                        "-Djava.library.path=" + build_path("test/lib"),
+                        "-cp",
+                        class_path};
+        if (main_class == "Stress") java.push_back("-XX:ReservedCodeCacheSize=12m");
+        if (jvm.jdk.version >= 24) java.push_back("--enable-native-access=ALL-UNNAMED");
+        Outcome ended =
+            Process(java + jvm.collector + arguments, {.directory = dir.path()}).wait(seconds + 200);
+        write_file(dir / "output", ended.out + ended.err);
+        ASSERT_EQ(ended.status, 0) << ended.err
+                                   << ended.out.substr(ended.out.size() -
+                                                       std::min<size_t>(2000, ended.out.size()));
+        EXPECT_THAT(ended.out + ended.err, testing::Not(testing::ContainsRegex(forbidden_output)));
+
+        std::cout << name << ":";
+        Figures last = figures_under("end", ended.out).at(0);
+        EXPECT_EQ(is_alone ? last.at("timers") + last.at("events") : 0, 0);
+        if (seconds >= 100) expect_flat(figures_under("lap", ended.out));
+        check_frames(jvm.jdk, dir);
+    }
+
+    void check_frames(const Jdk &jdk, const TempDir &dir) {
+        Outcome listed = Process({newest_jdk().tool("java"), "-XX:+UseSerialGC", "-cp",
+                                  build_path("test/classes/stress_reader"), "ListFrames"},
+                                 {.directory = dir.path()})
+                             .wait(3600);
+        ASSERT_EQ(listed.status, 0) << listed.err;
+        EXPECT_THAT(lines_after("false ", listed.out), testing::IsEmpty());
+        Figures counts = figures_under("counts", listed.out).at(0);
+        std::cout << " " << counts["samples"] << " samples" << std::endl;
+        EXPECT_GT(counts[main_class == "Stress" ? "placed" : "samples"], 0);
+        samples += counts["samples"];
+
+        std::set<std::string> methods = lines_after("method ", listed.out);
+        std::string list;
+        for (const std::string &method : methods) list += method + "\n";
+        write_file(dir / "methods", list);
+        Outcome found = run({jdk.tool("java"), "-cp", class_path, "CallEdges", dir / "methods"});
+        ASSERT_EQ(found.status, 0) << found.err;
+        for (const std::string &method : lines_after("ok ", found.out)) methods.erase(method);
+        // What the JDK and Spring generate is in no class file.
+        const std::regex generated(
+            R"(\S*(\$\$Lambda|LambdaForm\$|\$Holder|\$Species_|\$Proxy\d|Generated\w*Accessor\d)"
+            R"(|CGLIB\$\$|EventHandler\d|\.MethodHandle (invokeBasic|linkTo)).*)");
+        for (const std::string &method : methods) EXPECT_TRUE(std::regex_match(method, generated)) << method;
+    }
+
+    int64_t samples = 0;
+};
+
+TEST_F(Stress, Alone) {
+    stress(jvms_from(8, soak_minutes()), {});
+}
+
+TEST_F(Stress, BesideTheJdksRecorder) {
+    stress(newest_or_all(), {"-XX:StartFlightRecording=settings=profile,maxsize=10m"});
+}
+
+TEST_F(Stress, BesideAsyncProfiler) {
+    REQUIRE_OUTSIDE(!outside_jar("async-profiler").empty(), "async-profiler");
+    TempDir peer;
+    is_alone = false;
+    stress(newest_or_all(), {"-agentpath:" + async_profiler_library(peer.path()) +
+                             "=start,quiet,event=cpu,interval=1ms,wall=10ms,jfr,loop=10s,file=peer.jfr"});
+}
+
+TEST_F(Stress, UnderCheckJni) {
+    forbidden_output += "|in native method|JNI local refs";
+    stress(newest_or_all(), {"-Xcheck:jni"});
+}
+
+TEST_F(Stress, OnASpringBootServer) {
+    const char *server = getenv("CONTRAIL_SOAK_SERVER");
+    if (!server) GTEST_SKIP() << "scripts/soak builds the server";
+    main_class = "Server";
+    class_path += std::string(":") + server;
+    stress(jvms_from(17), {});
+}
+
+} // namespace
