@@ -4,9 +4,18 @@
 #include "native/arch.h"
 
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+// The kernel adds 0 to the word, or says that it cannot.
+static bool is_writable(uintptr_t address) {
+    int nobody_waits = 0;
+    return syscall(SYS_futex, &nobody_waits, FUTEX_WAKE_OP_PRIVATE, 0, NULL, address,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
 
 static void redirect(const struct elf_image *image, const ElfW(Rela) * relocation,
                      const struct import_hook *hook) {
@@ -17,9 +26,10 @@ static void redirect(const struct elf_image *image, const ElfW(Rela) * relocatio
     bool awaits_lazy_binding =
         RELOCATION_IS_CALL(ELF64_R_TYPE(relocation->r_info)) && elf_image_holds(image, target);
     if (target != hook->original && !awaits_lazy_binding) return;
-    // The loader protects whole pages only.
+    // The loader protects whole pages only. Another profiler may have made one writable, and rely on that.
     uintptr_t page_size = (uintptr_t)getpagesize(), page = slot & -page_size;
-    bool read_only = slot >= image->read_only_low && page + page_size <= image->read_only_high;
+    bool read_only =
+        slot >= image->read_only_low && page + page_size <= image->read_only_high && !is_writable(slot);
     if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
     __atomic_compare_exchange_n((void **)slot, &target, hook->replacement, false, __ATOMIC_RELEASE,
                                 __ATOMIC_RELAXED);

@@ -43,6 +43,10 @@ void perf_clock_close(struct perf_clock *clock);
 // Sets the regular period and gives up the descriptor, unless that has been done.
 void perf_clock_settle(struct perf_clock *clock, int64_t period);
 
+// Whether a descriptor still sends the calling thread this signal. A late one names a number that may be
+// anybody's by now.
+bool perf_clock_signal_is_live(int fd, int signal);
+
 // Bytes of samples that have been taken, and that wait.
 uint64_t perf_clock_position(const struct perf_clock *clock);
 size_t perf_clock_backlog(const struct perf_clock *clock);

@@ -2,7 +2,9 @@
 
 #include "base/macros.h"
 #include "native/arch.h"
+#include "native/tasks.h"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -18,6 +20,12 @@ void perf_clock_settle(struct perf_clock *clock, int64_t period) {
                         : ioctl(clock->signal_fd, PERF_EVENT_IOC_DISABLE, 0);
     // A failure means that the program closed the descriptor, and the number may be its own by now.
     if (result == 0) syscall(SYS_close, clock->signal_fd); // close() would act on a pending pthread_cancel
+}
+
+bool perf_clock_signal_is_live(int fd, int signal) {
+    struct f_owner_ex owner;
+    return fcntl(fd, F_GETSIG) == signal && fcntl(fd, F_GETOWN_EX, &owner) == 0 &&
+           (owner.type != F_OWNER_TID || owner.pid == current_tid());
 }
 
 uint64_t perf_clock_position(const struct perf_clock *clock) {

@@ -110,7 +110,8 @@ static jobject current_java_thread(JNIEnv *env) {
                       (*env)->GetStaticMethodID(env, class, "currentThread", "()Ljava/lang/Thread;"));
         if (!current_thread) return NULL;
     }
-    return (*env)->CallStaticObjectMethod(env, LOAD_RELAXED(thread_class), current_thread);
+    jobject thread = (*env)->CallStaticObjectMethod(env, LOAD_RELAXED(thread_class), current_thread);
+    return (*env)->ExceptionCheck(env) ? NULL : thread;
 }
 
 struct tag_slot *java_thread_slot(JNIEnv *env) {

@@ -149,6 +149,7 @@ static void stop(void) {
 }
 
 static void finish(void) {
+    if (cpu_source.engine == ENGINE_ITIMER) STORE_ORDERED(cpu_source.itimer_may_be_pending, true);
     STORE_RELAXED(cpu_source.engine, ENGINE_NONE);
 }
 

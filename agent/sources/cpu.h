@@ -18,6 +18,7 @@ uint64_t cpu_fallback_count(void);
 // Private to the source's two files.
 struct cpu_source {
     bool active;
+    bool itimer_may_be_pending; // after the stop
     enum cpu_engine engine;
     int64_t interval;
     int64_t process_origin, process_counted; // as in a cpu_sampler, for the interval timer

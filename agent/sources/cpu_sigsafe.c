@@ -61,7 +61,8 @@ bool cpu_claim_signal(int number, siginfo_t *info, ucontext_t *context) {
     bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &cpu_source;
     bool from_itimer = info->si_code == SI_KERNEL && LOAD_RELAXED(cpu_source.engine) == ENGINE_ITIMER;
     bool may_be_perf = info->si_code == POLL_IN;
-    if (!from_timer && !from_itimer && !may_be_perf) return false;
+    if (!from_timer && !from_itimer && !may_be_perf)
+        return info->si_code == SI_KERNEL && EXCHANGE(cpu_source.itimer_may_be_pending, false);
     struct thread *thread = thread_find_self();
     if (may_be_perf && !(thread && info->si_fd == thread->cpu.perf.signal_fd)) return false;
 
@@ -74,8 +75,9 @@ bool cpu_claim_signal(int number, siginfo_t *info, ucontext_t *context) {
                                                 : 1 + (int64_t)info->si_overrun;
     if (is_active && may_be_perf && LOAD_ACQUIRE(thread->cpu.perf.page)) {
         // The descriptor is closed, so another profiler's event may have its number. Ours leaves a sample.
-        is_ours = perf_clock_backlog(&thread->cpu.perf) > 0;
-        if (is_ours) {
+        bool has_sample = perf_clock_backlog(&thread->cpu.perf) > 0;
+        is_ours = has_sample || LOAD_RELAXED(thread->cpu.perf.holds_fd);
+        if (has_sample) {
             if (!thread->cpu.signals) perf_clock_settle(&thread->cpu.perf, cpu_source.interval);
             sample(slot, thread, context, 0);
             return true;

@@ -35,6 +35,15 @@ TEST_F(Habits, ALaterHandlerOfSigprofGetsOnlyItsOwnSignals) {
         << "the handler exits with its signal if it has the mask that it asked for";
 }
 
+TEST_F(Habits, NorDoesItGetTheLateOnesOfAnEarlierRecording) {
+    for (const std::string event : {"cpu", "ctimer", "itimer"}) {
+        // The next recording's event gets another descriptor.
+        Outcome ended = play("interval=1ms,event=" + event, {"@die_of_sigprof", "@redirect_low_descriptors",
+                                                             "@work_deaf:start,quiet,interval=1s"});
+        EXPECT_EQ(ended.status, 0) << event << ended;
+    }
+}
+
 TEST_F(Habits, AShellMayRedirectItsDescriptors) {
     Outcome ended = play("collapsed,interval=1ms", {"@redirect_low_descriptors", "@spin:300"});
     EXPECT_THAT(ended.out, HasSubstr(";spin")) << ended;

@@ -57,7 +57,7 @@ public final class Stress {
         for (Thread thread : threads) thread.join();
     }
 
-    private static final class Loader extends ClassLoader {
+    static final class Loader extends ClassLoader {
         Class<?> define(byte[] bytes) {
             return defineClass(null, bytes, 0, bytes.length);
         }

@@ -62,10 +62,7 @@ TEST_F(Faults, AnyCallMayFailInANativeProgram) {
 
 TEST_F(Faults, AnyCallMayFailInAJvm) {
     fail_each_call({newest_jdk().tool("java"), "-Xshare:auto", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-                    "-Dcontrail.libraryPath=" + agent_library(), "-cp",
-                    build_path("test/classes/stress_classes") + ":" +
-                        build_path("test/classes/agent_classes") + ":" + build_path("jar/contrail.jar"),
-                    "Sabotaged"},
+                    "-Dcontrail.libraryPath=" + agent_library(), "-cp", stress_class_path(), "Sabotaged"},
                    15);
 }
 

@@ -2,6 +2,8 @@
 // thorough.
 #pragma once
 
+#include "support/files.h"
+
 #include <cstdlib>
 
 inline int number_in_variable(const char *name, int otherwise) {
@@ -16,4 +18,9 @@ inline int soak_minutes() {
 
 inline int soak_seed() {
     return number_in_variable("CONTRAIL_SOAK_SEED", 1);
+}
+
+inline std::string stress_class_path() {
+    return build_path("test/classes/stress_classes") + ":" + build_path("test/classes/agent_classes") + ":" +
+           build_path("jar/contrail.jar");
 }

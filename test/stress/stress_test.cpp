@@ -101,10 +101,8 @@ class Stress : public testing::Test {
     }
 
     std::string main_class = "Stress";
-    std::string class_path = build_path("test/classes/stress_classes") + ":" +
-                             build_path("test/classes/agent_classes") + ":" + build_path("jar/contrail.jar");
+    std::string class_path = stress_class_path();
     bool is_alone = true; // no other profiler holds timers or events
-    std::string forbidden_output = "\\[ERROR\\]";
 
   private:
     void play(const Jvm &jvm, const Command &arguments, int seconds) {
@@ -128,7 +126,13 @@ class Stress : public testing::Test {
         ASSERT_EQ(ended.status, 0) << ended.err
                                    << ended.out.substr(ended.out.size() -
                                                        std::min<size_t>(2000, ended.out.size()));
-        EXPECT_THAT(ended.out + ended.err, testing::Not(testing::ContainsRegex(forbidden_output)));
+        for (const std::string &line : split(ended.out + ended.err, '\n')) {
+            if (jvm.jdk.version == 8 &&
+                testing::Value(line, testing::EndsWith("from CallStaticObjectMethod")))
+                continue; // its launcher's
+            ASSERT_THAT(line,
+                        testing::Not(testing::ContainsRegex("\\[ERROR\\]|in native method|JNI local refs")));
+        }
 
         std::cout << name << ":";
         Figures last = figures_under("end", ended.out).at(0);
@@ -156,10 +160,10 @@ class Stress : public testing::Test {
         Outcome found = run({jdk.tool("java"), "-cp", class_path, "CallEdges", dir / "methods"});
         ASSERT_EQ(found.status, 0) << found.err;
         for (const std::string &method : lines_after("ok ", found.out)) methods.erase(method);
-        // What the JDK and Spring generate is in no class file.
+        // What the JDK, its recorder and Spring generate is in no class file.
         const std::regex generated(
             R"(\S*(\$\$Lambda|LambdaForm\$|\$Holder|\$Species_|\$Proxy\d|Generated\w*Accessor\d)"
-            R"(|CGLIB\$\$|EventHandler\d|\.MethodHandle (invokeBasic|linkTo)).*)");
+            R"(|CGLIB\$\$|EventHandler\w*\d|jdk\.\S*Event |\.MethodHandle (invokeBasic|linkTo)).*)");
         for (const std::string &method : methods) EXPECT_TRUE(std::regex_match(method, generated)) << method;
     }
 
@@ -183,7 +187,6 @@ TEST_F(Stress, BesideAsyncProfiler) {
 }
 
 TEST_F(Stress, UnderCheckJni) {
-    forbidden_output += "|in native method|JNI local refs";
     stress(newest_or_all(), {"-Xcheck:jni"});
 }
 
@@ -193,6 +196,39 @@ TEST_F(Stress, OnASpringBootServer) {
     main_class = "Server";
     class_path += std::string(":") + server;
     stress(jvms_from(17), {});
+}
+
+class Churn : public Profiled {
+  protected:
+    Command churn(const Jdk &jdk, const Command &flags, const std::string &scene) const {
+        return idle_java(jdk, flags + Command{"-cp", stress_class_path(), "-XX:+UseSerialGC", "Churn", scene,
+                                              build_path("test/classes/stress_classes")});
+    }
+};
+
+// An id for each of these two million methods would take 16 MB.
+TEST_F(Churn, UnloadedClassesLeaveNothingBehind) {
+    outcome = succeed(churn(all_jdks().front(), {"-Xint"}, "classes"));
+    EXPECT_LT(printed("grown"), 4 << 20);
+}
+
+TEST_F(Churn, NorDoRoundsOfRecording) {
+    outcome = succeed(
+        churn(newest_jdk(), {"-XX:TieredStopAtLevel=1", "-Dlarge=" + std::string(50000, 'x')}, "rounds"));
+    EXPECT_LT(printed("grown"), 1 << 20);
+}
+
+TEST_F(Churn, ARedefinedMethodThatStillRunsKeepsItsFrame) {
+    for (const Jdk &jdk : all_jdks()) {
+        Recording recording = profile(churn(jdk, {"-Xint"}, "redefine"));
+        auto is_later = [](const Event &sample) { return sample.number("contextId") == 1; };
+        auto is_cut = [&](const Event &sample) {
+            return is_later(sample) && !sample.stack->has("Churn.main;Churn.redefine;Shape000000.run");
+        };
+        EXPECT_GT(recording.count(is_later), 20U) << jdk;
+        EXPECT_LE(recording.count(is_cut), 2 + recording.count(is_later) / 100)
+            << jdk << recording.describe(is_cut);
+    }
 }
 
 } // namespace

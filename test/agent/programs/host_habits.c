@@ -35,6 +35,18 @@ static void raise_sigprof(const char *unused) {
     raise(SIGPROF);
 }
 
+// A signal of the last recording arrives only after the command.
+static void work_deaf(const char *command) {
+    sigset_t sigprof;
+    sigemptyset(&sigprof);
+    sigaddset(&sigprof, SIGPROF);
+    sigprocmask(SIG_BLOCK, &sigprof, NULL);
+    spin_us(30000);
+    execute("stop");
+    execute(command);
+    sigprocmask(SIG_UNBLOCK, &sigprof, NULL);
+}
+
 static void fill_with_own_file(int first, int end) {
     int own = open("own.txt", O_RDWR | O_CREAT | O_TRUNC, 0600);
     CHECK(own >= 0 && write(own, "own", 3) == 3);
@@ -153,6 +165,7 @@ const struct scene habits[] = {
     {"reset_signals", reset_signals},
     {"die_of_sigprof", die_of_sigprof},
     {"raise_sigprof", raise_sigprof},
+    {"work_deaf", work_deaf},
     {"redirect_low_descriptors", redirect_low_descriptors},
     {"reuse_all_descriptors", reuse_all_descriptors},
     {"check_all_descriptors", check_all_descriptors},

@@ -31,6 +31,7 @@ NATIVE(void, spinInCpp, jint microseconds) {
 static DISTINCT void inner_step(JNIEnv *jni, jobject task) {
     (*jni)->CallVoidMethod(jni, task,
                            (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, task), "run", "()V"));
+    (*jni)->ExceptionCheck(jni);
 }
 
 static DISTINCT void outer_step(JNIEnv *jni, jobject task) {
