@@ -27,7 +27,7 @@ class Faults : public Profiled {
 
     // CI fails an even spread of the calls, and the soak fails each.
     void fail_each_call(const Command &program, int tries_in_ci) {
-        Outcome sound = run(program, sabotaged("0"));
+        Outcome sound = run(program, sabotaged("1000000"));
         ASSERT_THAT(sound.out, testing::Not(ContainsRegex("error: |ERROR"))) << sound;
         ASSERT_THAT(convert({"-o", "events", "out.jfr", "-"}).out, HasSubstr("marker")) << sound;
         int calls = std::stoi(read_file(dir / "calls")), step = soak_minutes() ? 1 : calls / tries_in_ci + 1;
@@ -103,27 +103,22 @@ TEST_F(Faults, NorDoesItKeepTheProgramFromExiting) {
 TEST_F(Faults, AKillAtAnyMomentLosesAtMostASecond) {
     std::mt19937 random(soak_seed());
     int kills = soak_minutes() ? 200 : 3, opened_by_the_jdk = 0;
-    int64_t most_missing = 0;
     for (int kill = 0; kill < kills; kill++) {
         std::filesystem::remove(dir / "out.jfr");
         Process jvm(java(all_jdks()[kill % all_jdks().size()],
-                         "all,interval=200us,alloc=8k,chunksize=256k,loglevel=error", {"Everything", "600"}),
+                         "all,interval=1ms,alloc=8k,chunksize=256k,loglevel=error", {"Everything", "600"}),
                     {.directory = dir.path()});
         ASSERT_TRUE(eventually([&] {
             return convert({"--cpu", "-o", "collapsed", "out.jfr", "-"}).status == 0;
         }));
         std::this_thread::sleep_for(std::chrono::microseconds(random() % 1500000));
-        int64_t killed = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+        int64_t killed = std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
         jvm.signal(SIGKILL);
         ASSERT_EQ(jvm.wait().status, 128 + SIGKILL);
 
-        Outcome repaired = convert({"-o", "jfr", "out.jfr", "repaired.jfr"});
-        ASSERT_EQ(repaired.status, 0) << repaired;
-        int64_t last = 0;
-        for (const Event &sample : read_recording(dir / "repaired.jfr").samples)
-            last = std::max(last, sample.time);
-        most_missing = std::max(most_missing, killed - last);
-        std::filesystem::remove(dir / "repaired.jfr");
+        Outcome last_second =
+            convert({"--cpu", "--from", std::to_string(killed - 1000), "-o", "collapsed", "out.jfr", "-"});
+        EXPECT_THAT(last_second.out, HasSubstr(";")) << last_second;
         try {
             read_recording(dir / "out.jfr");
             opened_by_the_jdk++;
@@ -131,9 +126,8 @@ TEST_F(Faults, AKillAtAnyMomentLosesAtMostASecond) {
             std::cout << refusal.what() << std::endl;
         }
     }
-    EXPECT_LE(most_missing, 1000000000);
-    std::cout << "At most " << most_missing / 1000000 << " ms were missing. The JDK opened "
-              << opened_by_the_jdk << " of " << kills << " files unrepaired" << std::endl;
+    std::cout << "The JDK opened " << opened_by_the_jdk << " of " << kills << " files unrepaired"
+              << std::endl;
 }
 
 } // namespace

@@ -1,12 +1,13 @@
 // Preloaded, it stands between the agent and libc.
-//
-// SABOTAGE=N fails the agent's Nth call that can fail, and N+ all from there on. The file `calls` gets their
-// count. While a file `stall` exists, the agent's writes to files do not return. An allocation inside the
-// handler of a sample, by anyone, aborts.
+// SABOTAGE=N fails the agent's Nth call that can fail, and N+ all from there on. A call from the same place
+// and at the same depth of the stack as an earlier one is not counted. The file `calls` gets the count. While
+// a file `stall` exists, the agent's writes to files do not return. An allocation inside the handler of a
+// sample, by anyone, aborts.
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -41,10 +42,27 @@ static bool is_agents(uintptr_t caller) {
     return caller >= agent_low && caller < agent_high;
 }
 
+static bool is_new(uintptr_t caller) {
+    enum { SLOTS = 65521 };
+    static uint64_t seen[SLOTS];
+    extern void *__libc_stack_end;
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0), base = pthread_self();
+    uint64_t call =
+        (caller - agent_low) << 32 | (uint32_t)((base > here ? base : (uintptr_t)__libc_stack_end) - here);
+    for (uint64_t slot = call % SLOTS, found; slot < SLOTS; slot++) {
+        found = 0;
+        if (__atomic_compare_exchange_n(&seen[slot], &found, call, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+        if (found == call) break;
+    }
+    return false;
+}
+
 static bool fails(uintptr_t caller, int code) {
-    if (!is_agents(caller)) return false;
-    long number = __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
-    if (!first_to_fail || (keeps_failing ? number < first_to_fail : number != first_to_fail)) return false;
+    if (!is_agents(caller) || !first_to_fail) return false;
+    bool is_its_turn = is_new(caller) && __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED) == first_to_fail;
+    if (!is_its_turn && !(keeps_failing && __atomic_load_n(&calls, __ATOMIC_RELAXED) >= first_to_fail))
+        return false;
     errno = code;
     return true;
 }

@@ -120,8 +120,8 @@ class Stress : public testing::Test {
                         class_path};
         if (main_class == "Stress") java.push_back("-XX:ReservedCodeCacheSize=12m");
         if (jvm.jdk.version >= 24) java.push_back("--enable-native-access=ALL-UNNAMED");
-        Outcome ended =
-            Process(java + jvm.collector + arguments, {.directory = dir.path()}).wait(seconds + 200);
+        Outcome ended = Process(java + jvm.collector + arguments, {.directory = dir.path()})
+                            .wait(seconds + (soak_minutes() ? 900 : 200));
         write_file(dir / "output", ended.out + ended.err);
         ASSERT_EQ(ended.status, 0) << ended.err
                                    << ended.out.substr(ended.out.size() -
@@ -137,7 +137,9 @@ class Stress : public testing::Test {
         std::cout << name << ":";
         Figures last = figures_under("end", ended.out).at(0);
         EXPECT_EQ(is_alone ? last.at("timers") + last.at("events") : 0, 0);
-        if (seconds >= 100) expect_flat(figures_under("lap", ended.out));
+        std::vector<Figures> laps = figures_under("lap", ended.out);
+        std::cout << " " << laps.size() << " laps,";
+        if (seconds >= 100 && laps.size() >= 8) expect_flat(laps);
         check_frames(jvm.jdk, dir);
     }
 

@@ -41,8 +41,9 @@ public class Everything {
 
     public static void main(String[] args) {
         Natives.load();
-        long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000L;
-        for (int number = 0; number < 8 || System.nanoTime() < end; number++) {
+        int seconds = Integer.parseInt(args[0]);
+        long end = System.nanoTime() + seconds * 1_000_000_000L;
+        for (int number = 0; number < 25 * seconds || System.nanoTime() < end; number++) {
             if (args.length > 1 && number % 3 == 0) Natives.execute("start,quiet,file=out.jfr," + args[1]);
             round(number);
             if (args.length > 1 && number % 3 > 0) Natives.execute(number % 3 == 1 ? "dump" : "stop");
