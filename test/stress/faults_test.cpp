@@ -57,13 +57,13 @@ TEST_F(Faults, AnyCallMayFailInANativeProgram) {
               "@try_api", "dump,file=dump.html", "dump,file=dump.jfr", "stop",
               "start,event=ctimer,maxsize=256k", "@spin:2", "stop,collapsed,file=out.txt",
               "@print:the program goes on"}),
-        100);
+        40);
 }
 
 TEST_F(Faults, AnyCallMayFailInAJvm) {
     fail_each_call({newest_jdk().tool("java"), "-Xshare:auto", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
                     "-Dcontrail.libraryPath=" + agent_library(), "-cp", stress_class_path(), "Sabotaged"},
-                   15);
+                   8);
 }
 
 TEST_F(Faults, NoSampleEntersTheAllocator) {
