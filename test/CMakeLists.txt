@@ -7,12 +7,12 @@ find_package(Threads REQUIRED)
 include(GoogleTest)
 add_custom_target(unit_tests)
 
-# contrail_test(NAME unit|system SOURCES... [LINK targets...] [NEEDS targets...])
+# contrail_test(NAME unit|system SOURCES... [ALONE] [LINK targets...] [NEEDS targets...])
 #
 # A unit test runs our code in its own process, and runs again under the sanitizers.
-# A system test starts the built products, JVMs and outside tools.
+# A system test starts the built products, JVMs and outside tools. With ALONE, no other runs beside it.
 function(contrail_test name kind)
-    cmake_parse_arguments(PARSE_ARGV 2 TEST "" "" "LINK;NEEDS")
+    cmake_parse_arguments(PARSE_ARGV 2 TEST "ALONE" "" "LINK;NEEDS")
     if(CONTRAIL_SANITIZE AND NOT kind STREQUAL unit)
         return()
     endif()
@@ -26,7 +26,7 @@ function(contrail_test name kind)
     endif()
     # Listed when the tests run, since the list depends on the JDKs at hand.
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                         PROPERTIES LABELS ${kind} TIMEOUT 300)
+                         PROPERTIES LABELS ${kind} TIMEOUT 300 RUN_SERIAL ${TEST_ALONE})
 endfunction()
 
 # contrail_test_classes(NAME SOURCES... [FLAGS flags...]) compiles Java programs into build/test/classes/NAME,

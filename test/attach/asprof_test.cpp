@@ -303,8 +303,11 @@ TEST_F(Asprof, MaxsizeBoundsTheFile) {
 
 TEST_F(Asprof, DumpsLeaveNoGapInTheSampling) {
     std::string worker;
-    for (const auto &task : std::filesystem::directory_iterator("/proc/" + jvm.id() + "/task"))
-        if (read_file(task.path() / "comm").rfind("a worker", 0) == 0) worker = task.path();
+    ASSERT_TRUE(eventually([&] { // it names itself when it first runs
+        for (const auto &task : std::filesystem::directory_iterator("/proc/" + jvm.id() + "/task"))
+            if (read_file(task.path() / "comm").rfind("a worker", 0) == 0) worker = task.path();
+        return !worker.empty();
+    }));
     auto worker_ms = [&] { return std::stod(read_file(worker + "/schedstat")) / 1e6; };
     ASSERT_THAT(asprof({"start", "-i", "1ms", "--maxage", "1h", jvm.id()}), Succeeds());
     double before = worker_ms();

@@ -46,12 +46,12 @@ class BesideThePeer : public Converting {
     }
 };
 
-// The heap is large enough to need no collection, since the peer calls the collectors' workers [vm].
+// There is no collector, since the peer calls its work [vm].
 TEST_F(BesideThePeer, JavacFallsWhereAsyncProfilersConverterPutsIt) {
     REQUIRE_JAR("async-profiler");
     REQUIRE_JAR("jfr-converter");
-    succeed({newest_jdk().tool("javac"), "-J-XX:+UseSerialGC", "-J-Xmn256m",
-             "-J" + async_profiler("event=cpu,interval=1ms,file=a.jfr"), "-d", ".",
+    succeed({newest_jdk().tool("javac"), "-J-XX:+UnlockExperimentalVMOptions", "-J-XX:+UseEpsilonGC",
+             "-J-Xmx2g", "-J" + async_profiler("event=cpu,interval=1ms,file=a.jfr"), "-d", ".",
              source_path("test/converter/Workload.java")});
     EXPECT_GE(agreement("a.jfr"), 0.95);
 }

@@ -14,7 +14,7 @@ target_include_directories(mischief PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(saboteur SHARED saboteur.c)
 target_link_libraries(saboteur PRIVATE ${CMAKE_DL_LIBS})
 
-contrail_test(stress_test system faults_test.cpp stress_test.cpp
+contrail_test(stress_test system faults_test.cpp stress_test.cpp ALONE
     LINK profiled
     NEEDS contrail contrail_jar jfrconv host natives plugin_first plugin_second mischief saboteur
           stress_classes stress_reader)

@@ -23,7 +23,7 @@ static const struct flag flags[] = {
     {"alloc",        0,   "BYTES",   "also allocations, with so many bytes between samples", FLAG_OPTION, NULL},
     {"live",         0,   NULL,      "also the allocated objects that survive", FLAG_OPTION, NULL},
     {"lock",         0,   "TIME",    "also waits for locks; shorter ones are sampled", FLAG_OPTION, NULL},
-    {"nativemem",    0,   "BYTES",   "also malloc and free, with so many bytes between samples", FLAG_OPTION, NULL},
+    {"nativemem",    0,   "BYTES",   "also malloc and free, with so many bytes a sample", FLAG_OPTION, NULL},
     {"nofree",       0,   NULL,      "...without the frees, which only leaks need", FLAG_OPTION, NULL},
     {"nativelock",   0,   "TIME",    "also waits for pthread locks; shorter ones are sampled", FLAG_OPTION, NULL},
     {"jstackdepth",  'j', "N",       "most frames in a stack (2048)", FLAG_OPTION, NULL},

@@ -42,6 +42,7 @@ public class Waits {
 
     /** One thread takes turns at three things, beside idle threads and on busy cores. */
     static void phases() throws InterruptedException {
+        selecting(); // its classes are loaded before the cores are busy
         for (int i = 0; i < 300; i++) daemon("idle-" + i, () -> sleep(1_000_000));
         for (int i = 0; i < Runtime.getRuntime().availableProcessors(); i++) {
             daemon("hog-" + i, () -> {
