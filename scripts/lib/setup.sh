@@ -4,6 +4,8 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
 export CONTRAIL_CACHE=${CONTRAIL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/contrail}
+# The Go programs only check results. Unoptimised, they build much faster.
+export GOFLAGS="-buildvcs=false '-gcflags=all=-N -l -dwarf=false' '-ldflags=-s -w'"
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
@@ -76,16 +78,28 @@ need_jdks() {
 
 # need_jars LIST...: brings each GROUP:ARTIFACT:VERSION of the lists to $CONTRAIL_CACHE/jars/ARTIFACT.jar.
 need_jars() {
-    local coordinates artifact version jars=$CONTRAIL_CACHE/jars
-    while read -r coordinates; do
-        IFS=: read -r _ artifact version <<<"$coordinates"
-        if [[ ! -f $jars/$artifact-$version.jar ]]; then
-            need_packages maven
-            say "Fetching $coordinates"
-            mvn -q -B dependency:copy -Dartifact="$coordinates" -DoutputDirectory="$jars" </dev/null
-        fi
+    local group artifact version items='' jars=$CONTRAIL_CACHE/jars
+    mkdir -p "$jars"
+    while IFS=: read -r group artifact version; do
         ln -sf "$artifact-$version.jar" "$jars/$artifact.jar"
-    done < <(grep -hv '^\(#\|$\)' "$@" </dev/null)
+        [[ -f $jars/$artifact.jar ]] && continue
+        items+="<item><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></item>"
+    done < <(grep -hv '^\(#\|$\)' "$@" </dev/null | sort -u)
+    [[ -n $items ]] || return 0
+    need_packages maven
+    say "Fetching the jars of $*"
+    # All in one run, since Maven takes longer to start than to download.
+    cat >"$jars/pom.xml" <<POM
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>contrail</groupId><artifactId>jars</artifactId><version>0</version>
+  <build><plugins><plugin>
+    <artifactId>maven-dependency-plugin</artifactId>
+    <configuration><outputDirectory>.</outputDirectory><artifactItems>$items</artifactItems></configuration>
+  </plugin></plugins></build>
+</project>
+POM
+    mvn -q -B -f "$jars/pom.xml" dependency:copy </dev/null
 }
 
 # peer_library FOLDER: unpacks async-profiler's library from its jar into the folder, and prints its path.
