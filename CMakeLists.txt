@@ -26,6 +26,7 @@ include(cmake/Rooms.cmake)
 include(cmake/Jdk.cmake)
 
 add_subdirectory(base)
+add_subdirectory(fleet)
 add_subdirectory(jfr)
 add_subdirectory(profile)
 add_subdirectory(native)

@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2, LONGEST_VARINT = 10 };
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_LENGTH = 2, WIRE_FIXED32 = 5, LONGEST_VARINT = 10 };
 
 static size_t encode_varint(uint8_t *to, uint64_t value) {
     size_t size = 0;
@@ -46,4 +46,29 @@ void protobuf_end(struct buffer *out, size_t start) {
     if (length_size > 1) memmove(out->data + start + length_size - 1, out->data + start, size);
     memcpy(out->data + start - 1, length, length_size);
     out->size += length_size - 1;
+}
+
+static bool take_varint(struct protobuf_field *rest, uint64_t *value) {
+    *value = 0;
+    for (unsigned shift = 0; shift < 64 && rest->size; shift += 7) {
+        uint64_t byte = *rest->bytes++;
+        rest->size--;
+        *value |= (byte & 0x7f) << shift;
+        if (byte < 0x80) return true;
+    }
+    return false;
+}
+
+struct protobuf_field protobuf_find(struct protobuf_field message, unsigned field) {
+    for (uint64_t tag; take_varint(&message, &tag);) {
+        uint64_t wire = tag & 7, number = 0, size = wire == WIRE_FIXED64 ? 8 : wire == WIRE_FIXED32 ? 4 : 0;
+        bool is_sound = wire == WIRE_VARINT   ? take_varint(&message, &number)
+                        : wire == WIRE_LENGTH ? take_varint(&message, &size)
+                                              : size > 0;
+        if (!is_sound || size > message.size) break;
+        if (tag >> 3 == field) return (struct protobuf_field){number, message.bytes, size};
+        message.bytes += size;
+        message.size -= size;
+    }
+    return (struct protobuf_field){0};
 }

@@ -13,3 +13,13 @@ void protobuf_bytes(struct buffer *out, unsigned field, const void *bytes, size_
 // Opens a nested message or a packed field. Pass the result to protobuf_end.
 size_t protobuf_begin(struct buffer *out, unsigned field);
 void protobuf_end(struct buffer *out, size_t start);
+
+// For reading the little that a server answers.
+struct protobuf_field {
+    uint64_t number;
+    const uint8_t *bytes; // of a string or a message
+    size_t size;
+};
+
+// The first field of a message with that number. All zeros if there is none, or if the message is damaged.
+struct protobuf_field protobuf_find(struct protobuf_field message, unsigned field);

@@ -90,7 +90,7 @@ static uint32_t stack_of(struct dictionary *dictionary, const struct row *row) {
 // Keys must not repeat, so where the user has a label of the same name, this one makes way.
 static void append_own(struct dictionary *dictionary, const struct context *context, const char *key,
                        const char *text, uint64_t number) {
-    if (!*text && !number) return;
+    if ((!*text && !number) || dictionary->dialect->has_only_labels) return;
     char other[32];
     if (context_label(dictionary->view.profile, context, key)) {
         snprintf(other, sizeof other, "contrail.%s", key);
@@ -194,10 +194,10 @@ bool dictionary_has_weights(const struct dictionary *dictionary, enum kind kind)
 void dictionary_put_value_type(struct dictionary *dictionary, struct buffer *out, unsigned field,
                                enum kind kind, bool of_weights) {
     enum unit unit = of_weights ? dictionary->view.profile->facts[0].totals[kind].unit : UNIT_SAMPLES;
+    const struct kind_info *names = &(dictionary->dialect->kinds ? dictionary->dialect->kinds : KINDS)[kind];
     size_t start = protobuf_begin(out, field);
-    protobuf_int(
-        out, VALUE_TYPE_TYPE,
-        view_add_name(&dictionary->view, of_weights ? KINDS[kind].weight_type : KINDS[kind].count_type));
+    protobuf_int(out, VALUE_TYPE_TYPE,
+                 view_add_name(&dictionary->view, of_weights ? names->weight_type : names->count_type));
     protobuf_int(out, VALUE_TYPE_UNIT,
                  view_add_name(&dictionary->view,
                                unit == UNIT_NANOS || unit == UNIT_BYTES ? unit_name(unit) : "count"));

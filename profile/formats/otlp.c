@@ -1,5 +1,5 @@
 // OpenTelemetry's ProfilesData, as of opentelemetry-proto 1.10: a Profile for each kind, over one dictionary.
-#include "profile/formats/formats.h"
+#include "profile/formats/otlp.h"
 
 #include "base/protobuf.h"
 #include "base/utf8.h"
@@ -7,6 +7,7 @@
 #include "profile/formats/dictionary.h"
 
 #include <endian.h>
+#include <errno.h>
 
 enum { DATA_RESOURCE_PROFILES = 1, DATA_DICTIONARY };
 enum { RESOURCE = 1, SCOPE_PROFILES, RESOURCE_ATTRIBUTE = 1 };
@@ -66,22 +67,16 @@ static void put_resource_attribute(struct buffer *out, const char *key, const ch
     protobuf_end(out, start);
 }
 
-static void put_resource(const struct profile *profile, const struct view_options *options,
+static void put_resource(const struct profile *profile, const struct otlp_request *request,
                          struct buffer *out) {
     const struct facts *facts = &profile->facts[0];
-    struct buffer service = {0};
-    if (options->service)
-        utf8_put_repaired(&service, options->service, strlen(options->service));
-    else
-        facts_put_service(&service, profile, 0);
     size_t start = protobuf_begin(out, RESOURCE);
-    put_resource_attribute(out, "service.name", service.size ? buffer_text(&service) : "unknown_service", 0);
+    for (size_t i = 0; i < request->resource_count; i++)
+        put_resource_attribute(out, request->resource[i].key, request->resource[i].value, 0);
     put_resource_attribute(out, "process.runtime.name", profile_string(profile, facts->jvm_name), 0);
     put_resource_attribute(out, "process.runtime.version", profile_string(profile, facts->jvm_version), 0);
     put_resource_attribute(out, "process.pid", "", facts->pid);
     protobuf_end(out, start);
-    out->failed |= service.failed;
-    buffer_free(&service);
 }
 
 // `original` may be NULL.
@@ -113,7 +108,7 @@ static void put_profile(struct dictionary *dictionary, enum kind kind, bool of_w
     protobuf_end(out, start);
 }
 
-static void put_profiles(struct dictionary *dictionary, struct buffer *out) {
+static void put_profiles(struct dictionary *dictionary, unsigned counted_kinds, struct buffer *out) {
     const struct view_options *options = &dictionary->options;
     size_t start = protobuf_begin(out, SCOPE_PROFILES), scope = protobuf_begin(out, SCOPE);
     protobuf_bytes(out, SCOPE_NAME, "contrail", strlen("contrail"));
@@ -121,7 +116,8 @@ static void put_profiles(struct dictionary *dictionary, struct buffer *out) {
     protobuf_end(out, scope);
     for (unsigned kinds = options->kinds; kinds; kinds &= kinds - 1) {
         enum kind kind = first_kind(kinds);
-        bool of_weights = options->total && dictionary_has_weights(dictionary, kind);
+        bool of_weights =
+            options->total && dictionary_has_weights(dictionary, kind) && !(counted_kinds & KIND_BIT(kind));
         put_profile(dictionary, kind, of_weights, kinds == options->kinds ? options->original : NULL, out);
     }
     protobuf_end(out, start);
@@ -199,15 +195,37 @@ static void put_dictionary(const struct dictionary *dictionary, struct buffer *o
     protobuf_end(out, start);
 }
 
-int write_otlp(const struct profile *profile, const struct view_options *options, struct output *out) {
+static int write_data(const struct profile *profile, const struct view_options *options,
+                      const struct dialect *dialect, const struct otlp_request *request, struct output *out) {
     struct dictionary dictionary;
-    dictionary_open(&dictionary, profile, options, &DIALECT);
+    dictionary_open(&dictionary, profile, options, dialect);
     if (dictionary.view.failed) return dictionary_close(&dictionary);
     size_t start = protobuf_begin(&out->buffer, DATA_RESOURCE_PROFILES);
-    put_resource(profile, options, &out->buffer);
-    put_profiles(&dictionary, &out->buffer);
+    put_resource(profile, request, &out->buffer);
+    put_profiles(&dictionary, request->counted_kinds, &out->buffer);
     protobuf_end(&out->buffer, start);
     output_commit(out);
     put_dictionary(&dictionary, &out->buffer);
     return dictionary_close(&dictionary);
+}
+
+int write_otlp(const struct profile *profile, const struct view_options *options, struct output *out) {
+    struct buffer service = {0};
+    if (options->service)
+        utf8_put_repaired(&service, options->service, strlen(options->service));
+    else
+        facts_put_service(&service, profile, 0);
+    struct otlp_attribute name = {"service.name", service.size ? buffer_text(&service) : "unknown_service"};
+    struct otlp_request plain = {.resource = &name, .resource_count = 1};
+    int status = service.failed ? -ENOMEM : write_data(profile, options, &DIALECT, &plain, out);
+    buffer_free(&service);
+    return status;
+}
+
+int write_otlp_request(const struct profile *profile, const struct view_options *options,
+                       const struct otlp_request *request, struct output *out) {
+    struct dialect dialect = DIALECT;
+    dialect.has_only_labels = true;
+    dialect.kinds = request->kinds;
+    return write_data(profile, options, &dialect, request, out);
 }

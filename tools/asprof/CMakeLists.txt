@@ -3,3 +3,4 @@ add_executable(asprof
     progress.c request.c scratch.c search.c session.c target.c
     run/child.c run/plan.c run/run.c)
 target_link_libraries(asprof PRIVATE contrail_base)
+add_subdirectory(push)

@@ -53,6 +53,13 @@ static const struct flag flags[] = {
     {"chunktime",    0,   "TIME",    "longest chunk of a JFR file", FLAG_OPTION, NULL},
     {"chunksize",    0,   "BYTES",   "largest chunk of a JFR file", FLAG_OPTION, NULL},
 
+    HEADING("Continuous profiling (with start)"),
+    {"collector",    0,   "URL",     "send to an OpenTelemetry Collector", FLAG_OPTION, NULL},
+    {"pyroscope",    0,   "URL",     "send to Pyroscope", FLAG_OPTION, NULL},
+    {"service",      0,   "NAME",    "the service's name there", FLAG_OPTION, NULL},
+    {"upload",       0,   "TIME",    "how often (10s)", FLAG_OPTION, NULL},
+    {"spool",        0,   "FOLDER",  "where recordings wait, as the JVM sees it", FLAG_OPTION, NULL},
+
     HEADING("Shaping a report (not JFR)"),
     {"threads",      't', NULL,      "a root frame for each thread", FLAG_OPTION, NULL},
     {"include",      'I', "PATTERN", "only stacks with such a frame; * at either end", FLAG_OPTION, NULL},
@@ -83,9 +90,8 @@ static const struct flag flags[] = {
     PASSED("memlimit", "BYTES"), PASSED("proc", "TIME"),
     PASSED("trace", "METHOD"), PASSED("clock", "CLOCK"), PASSED("target-cpu", "N"), PASSED("width", "N"),
     PASSED("height", "N"), PASSED("nobatch", NULL), PASSED("nostop", NULL),
+    PASSED("spoolsize", "BYTES"), PASSED("droplabel", "PATTERN"), PASSED("cacert", "FILE"),
     PASSED("record-cpu", NULL), PASSED("sched", NULL), PASSED("tlab", NULL), PASSED("fdtransfer", NULL),
-    PASSED("collector", "URL"),
-    PASSED("pyroscope", "URL"), PASSED("service", "NAME"), PASSED("upload", "TIME"), PASSED("spool", "FOLDER"),
 };
 // clang-format on
 
@@ -111,6 +117,7 @@ static const char usage[] =
     "  dump                    write, and go on sampling\n"
     "  status, metrics         what the profiler is doing, and its counts\n"
     "  list                    the events that work on this machine\n"
+    "  push                    send recordings to a back end; see asprof push --help\n"
     "  jcmd, load, threaddump, dumpheap, inspectheap\n"
     "                          pass what follows the pid to the JVM itself\n";
 

@@ -1,0 +1,19 @@
+// Where requests go and how, from the flags and the back end's usual variables.
+#pragma once
+
+#include "credentials.h"
+#include "settings.h"
+
+struct endpoint {
+    enum backend backend;
+    struct buffer url;
+    struct buffer shown; // the URL without a password or a query
+    struct credentials credentials;
+    const char *authorities, *certificate, *key; // files, or NULL
+    bool compresses;
+    int64_t timeout;
+};
+
+// Free the endpoint whatever the result.
+int endpoint_read(struct endpoint *endpoint, const struct settings *settings, struct error *error);
+void endpoint_free(struct endpoint *endpoint);

@@ -1,0 +1,24 @@
+// POST requests through libcurl, which is loaded here so that the rest of asprof runs without it.
+#pragma once
+
+#include "endpoint.h"
+
+struct response {
+    long status;          // 0 if there was no whole answer
+    struct error failure; // why not
+    bool needs_a_person;  // it will fail again until someone mends it, as a bad certificate does
+    int64_t retry_after;  // nanoseconds, or 0
+    bool is_protobuf;
+    struct buffer body;
+};
+
+struct http;
+
+// The endpoint must outlive the result. NULL on failure.
+struct http *http_open(const struct endpoint *endpoint, struct error *error);
+
+// The response lasts until the next request. The connection is kept for that.
+struct response *http_post(struct http *http, const struct buffer *body);
+
+// Takes NULL too.
+void http_close(struct http *http);
