@@ -2,6 +2,7 @@
 
 #include "agent/capture.h"
 #include "agent/contexts.h"
+#include "agent/fleet/spooler.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/user.h"
@@ -183,6 +184,7 @@ static void become_forked_child(void) {
     if (!agent.is_forked_child) return;
     capture.rings.open = false;
     contexts_set_sweeper(NULL);
+    spooler_abandon();
     threads_abandon();
 }
 

@@ -1,5 +1,6 @@
 #include "agent/options.h"
 
+#include "agent/fleet/fleet_options.h"
 #include "base/clock.h"
 #include "base/spelling.h"
 
@@ -273,6 +274,14 @@ static bool read_thread_label(struct options *options, const struct option *opti
     return choice >= 0;
 }
 
+// The URL is checked later, by a message that does not repeat it.
+static bool read_backend(struct options *options, const struct option *option, char *value) {
+    options->fleet.backend = option->argument;
+    options->fleet.backend_count++;
+    options->fleet.url = value;
+    return true;
+}
+
 // clang-format off
 #define AT(member) offsetof(struct options, member)
 #define CONSTANT(name, member, constant) {name, read_constant, AT(member), constant, "no value"}
@@ -331,6 +340,15 @@ static const struct option known_options[] = {
     SIZE("maxsize", max_size),
     DURATION("maxage", max_age),
 
+    {"collector", read_backend, 0, BACKEND_COLLECTOR, "a URL, or no value"},
+    {"pyroscope", read_backend, 0, BACKEND_PYROSCOPE, "a URL, or no value"},
+    {"service", read_text, AT(fleet.service), 0, "a name"},
+    DURATION("upload", fleet.upload),
+    {"spool", read_text, AT(fleet.spool), 0, "a folder"},
+    SIZE("spoolsize", fleet.spool_size),
+    {"droplabel", read_pattern, AT(fleet.dropped_labels), 0, "a label's name, in which * is any text, up to 64 times"},
+    {"cacert", read_text, AT(fleet.authorities), 0, "a file name"},
+
     CONSTANT("collapsed", format, OUTPUT_COLLAPSED),
     CONSTANT("flamegraph", format, OUTPUT_FLAMEGRAPH),
     CONSTANT("tree", format, OUTPUT_TREE),
@@ -349,8 +367,7 @@ static const struct option known_options[] = {
 
     NOT_YET("tlab"), NOT_YET("trace"), NOT_YET("proc"),
     NOT_YET("jfrsync"), NOT_YET("sched"), NOT_YET("record-cpu"), NOT_YET("alluser"), NOT_YET("target-cpu"),
-    NOT_YET("fdtransfer"), NOT_YET("collector"), NOT_YET("pyroscope"), NOT_YET("service"), NOT_YET("upload"),
-    NOT_YET("spool"),
+    NOT_YET("fdtransfer"),
 };
 // clang-format on
 
@@ -386,7 +403,7 @@ static int read_item(struct options *options, char *name, struct error *error) {
 
 int options_parse(struct options *options, const char *command, struct error *error) {
     *options = (struct options){
-        .text = strdup(command ? command : ""),
+        .text = fleet_options_expand(command ? command : ""),
         .interval = NOT_GIVEN,
         .alloc_interval = NOT_GIVEN,
         .lock_threshold = NOT_GIVEN,
@@ -398,6 +415,7 @@ int options_parse(struct options *options, const char *command, struct error *er
         .cstack = "dwarf",
         .chunk_size = 100 << 20,
         .chunk_time = 3600 * NS_PER_SECOND,
+        .fleet = {.upload = NOT_GIVEN, .spool_size = NOT_GIVEN},
         .log_level = LOG_AS_BEFORE,
     };
     if (!options->text) return fail(error, ENOMEM, "Out of memory");
@@ -413,6 +431,7 @@ int options_parse(struct options *options, const char *command, struct error *er
 
 void options_free(struct options *options) {
     free(options->text);
+    buffer_free(&options->fleet.identity);
     buffer_free(&options->warnings);
     *options = (struct options){0};
 }

@@ -6,6 +6,7 @@
 #include "agent/quantity.h"
 #include "agent/stack_walk.h"
 #include "asprof.h"
+#include "fleet/backend.h"
 
 enum action {
     ACTION_NONE,
@@ -43,6 +44,18 @@ enum { MOST_PATTERNS = 64, MOST_TID_RANGES = 64, NOT_GIVEN = -1 };
 struct patterns {
     const char *list[MOST_PATTERNS];
     size_t count;
+};
+
+struct fleet_options {
+    bool is_on; // there is a spool
+    enum backend backend;
+    int backend_count;
+    const char *url; // NULL leaves it to the variables
+    const char *service, *spool, *authorities;
+    int64_t upload, spool_size;
+    struct patterns dropped_labels;
+    struct buffer identity; // pairs from the variables, which `service` and the labels point into
+    bool sets_max_age;      // nobody asked to keep the past, so the process keeps only a little
 };
 
 struct options {
@@ -85,6 +98,8 @@ struct options {
     const char *file, *labels_file;
     struct moment timeout, loop;
     int64_t chunk_size, chunk_time, max_size, max_age, memory_limit, jfr_options;
+
+    struct fleet_options fleet;
 
     // For the outputs other than JFR.
     int64_t flat, traces;

@@ -1,5 +1,7 @@
 #include "agent/options.h"
 
+#include "agent/fleet/fleet_options.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <strings.h>
@@ -145,5 +147,6 @@ int options_settle(struct options *options, struct error *error) {
     if (result || (options->action != ACTION_START && options->action != ACTION_RESUME)) return result;
     result = choose_sources(options, error);
     if (!result) result = check_sources(options, error);
-    return result ? result : check_start(options, error);
+    if (!result) result = check_start(options, error);
+    return result ? result : fleet_options_settle(options, error);
 }

@@ -1,6 +1,7 @@
 #include "agent/status.h"
 
 #include "agent/contexts.h"
+#include "agent/fleet/spooler.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/alloc.h"
@@ -41,6 +42,7 @@ static void put_status(const struct session *session, struct buffer *out) {
     buffer_printf(
         out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
         LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));
+    spooler_put_status(out);
     if (jvm_facts() && !jvm_facts()->has_fine_inlining)
         buffer_put_text(out,
                         "Code compiled before the first recording shows its inlined methods only roughly\n");
@@ -62,6 +64,8 @@ static void put_metrics(const struct session *session, struct buffer *out) {
         {"samples_broken_total", LOAD_RELAXED(capture.broken)},
         {"calltracestorage_overflows_total", 0}, // a full table ends the chunk, and loses nothing
         {"timer_fallback_threads_total", cpu_fallback_count()},
+        {"spool_recordings_total", spooler_counts().written},
+        {"spool_recordings_dropped_total", spooler_counts().dropped},
     };
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         buffer_printf(out, "%s %" PRIu64 "\n", metrics[i].name, metrics[i].value);

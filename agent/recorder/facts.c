@@ -1,5 +1,6 @@
 #include "agent/recorder/facts.h"
 
+#include "agent/fleet/secrets.h"
 #include "native/machine.h"
 
 #include <inttypes.h>
@@ -36,6 +37,8 @@ static void put_settings(const struct facts *facts, struct chunk *chunk, const s
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         put_setting(chunk, now, JFR_ACTIVE_RECORDING, texts[i][0], texts[i][1]);
+    if (options->fleet.service)
+        put_setting(chunk, now, JFR_ACTIVE_RECORDING, "service", options->fleet.service);
     if (jvm)
         put_setting(chunk, now, JFR_ACTIVE_RECORDING, "inlining",
                     jvm->has_fine_inlining ? "exact" : "coarse");
@@ -93,11 +96,21 @@ static void put_machine(struct chunk *chunk, int64_t now) {
     chunk_end_event(chunk, event);
 }
 
+static void put_arguments(struct chunk *chunk, const char *arguments) {
+    struct buffer shown = {0};
+    if (arguments) secrets_put_hidden(&shown, arguments);
+    jfr_put_text(&chunk->batch.events, arguments ? buffer_text(&shown) : NULL);
+    buffer_free(&shown);
+}
+
 static void put_jvm(struct chunk *chunk, const struct jvm_facts *jvm, int64_t now) {
     struct buffer *out = &chunk->batch.events;
     size_t event = chunk_begin_event(chunk, JFR_JVM_INFORMATION, now);
-    const char *const texts[] = {jvm->name, jvm->version, jvm->arguments, jvm->flags, jvm->command};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) jfr_put_text(out, texts[i]);
+    jfr_put_text(out, jvm->name);
+    jfr_put_text(out, jvm->version);
+    put_arguments(chunk, jvm->arguments);
+    put_arguments(chunk, jvm->flags);
+    put_arguments(chunk, jvm->command);
     jfr_put_long(out, machine_describe()->process_start_epoch_ms);
     jfr_put_long(out, getpid());
     chunk_end_event(chunk, event);

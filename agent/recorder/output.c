@@ -15,7 +15,7 @@ enum {
     LARGEST_CHUNK = 1 << 30,
     TEMPORARY_CHUNK = 4 << 20,
     TEMPORARY_BYTES = 32 << 20,
-    CHUNKS_IN_THE_PAST = 8, // that maxsize and maxage keep, about
+    CHUNKS_IN_THE_PAST = 8, // that maxsize, maxage and spoolsize keep, about
 };
 
 static bool is_jfr(const struct options *options) {
@@ -160,13 +160,15 @@ int64_t output_chunk_size(const struct output *output) {
     int64_t size = options->chunk_size ? MAX(options->chunk_size, SMALLEST_CHUNK) : LARGEST_CHUNK;
     if (!is_jfr(options)) size = MIN(size, TEMPORARY_CHUNK);
     if (options->max_size) size = MIN(size, options->max_size / CHUNKS_IN_THE_PAST);
+    if (options->fleet.is_on) size = MIN(size, options->fleet.spool_size / CHUNKS_IN_THE_PAST);
     return MIN(size, LARGEST_CHUNK);
 }
 
 int64_t output_chunk_time(const struct output *output) {
     const struct options *options = output->options;
     int64_t time = options->chunk_time ? MAX(options->chunk_time, 5 * NS_PER_SECOND) : INT64_MAX;
-    return options->max_age ? MIN(time, MAX(options->max_age / CHUNKS_IN_THE_PAST, NS_PER_SECOND / 4)) : time;
+    if (!options->max_age || options->fleet.sets_max_age) return time;
+    return MIN(time, MAX(options->max_age / CHUNKS_IN_THE_PAST, NS_PER_SECOND / 4));
 }
 
 int output_prune(struct output *output, int64_t ticks, bool exactly, struct error *error) {
@@ -188,6 +190,7 @@ int output_prune(struct output *output, int64_t ticks, bool exactly, struct erro
                     archive->path ? archive->path : "the temporary one", strerror(-result));
     if (forgets) {
         reports_reset(&output->reports);
+        output->has_forgotten = true;
     } else {
         output->reports.folded -= before - archive_chunk_count(archive);
         output->has_lost_chunks = true;
@@ -276,6 +279,9 @@ static int dump_jfr(struct output *output, const struct options *request, struct
 
 int output_dump(struct output *output, const struct options *request, struct reply *reply) {
     bool was_closed = output->archive.file.fd < 0;
+    if (output->has_forgotten && output->options->fleet.sets_max_age)
+        log_message(LOG_WARN, "This has only the last few uploads, as the rest went to the spool. Start with "
+                              "maxage or file to keep more");
     struct buffer text = {0};
     int result;
     if (is_jfr(request)) {

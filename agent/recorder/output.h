@@ -17,6 +17,7 @@ struct output {
     unsigned sequence;      // for %n; it counts on from one recording to the next
     unsigned continuations; // files begun because the keys ran short
     bool has_lost_chunks;   // from the temporary file, though the reports have them
+    bool has_forgotten;     // chunks that maxage or maxsize do not keep
 };
 
 #define NO_OUTPUT                                                                                            \

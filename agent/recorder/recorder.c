@@ -3,6 +3,7 @@
 #include "agent/capture.h"
 #include "agent/contexts.h"
 #include "agent/file_pattern.h"
+#include "agent/fleet/spooler.h"
 #include "agent/own_thread.h"
 #include "agent/recorder/events.h"
 #include "agent/recorder/facts.h"
@@ -24,7 +25,7 @@ static struct {
     struct output output;
     struct events events;
     struct facts facts;
-    int64_t next_commit, next_file;
+    int64_t next_commit, next_file, next_upload;
     uint64_t dropped_written;
     struct recorder_memory memory;
     void (*collect)(enum occasion);
@@ -77,7 +78,9 @@ static void commit(void) {
     struct error error;
     if (output_write_labels(&recorder.output, &events->labels.snapshot, &error) != 0) give_up(&error);
     events->labels.snapshot.size = 0;
-    check_write(archive_commit(&recorder.output.archive, &events->chunk.batch, ticks_at(monotonic_ns())));
+    int64_t ticks = ticks_at(monotonic_ns());
+    spooler_commit(&events->chunk.batch, ticks);
+    check_write(archive_commit(&recorder.output.archive, &events->chunk.batch, ticks));
 }
 
 static void put_dropped(int64_t now) {
@@ -101,6 +104,7 @@ static void commit_with_facts(int64_t now) {
 
 // The chunk is open in the file already.
 static void introduce_chunk(int64_t now) {
+    if (!recorder.has_failed) spooler_begin_file(recorder.output.archive.file.started);
     facts_begin_chunk(&recorder.facts, &recorder.events.chunk, recorder.output.path, now);
     events_begin_chunk(&recorder.events, now);
     commit();
@@ -197,11 +201,20 @@ static void mind_the_file(void) {
     if (!recorder.has_failed) turn_file_over();
 }
 
+// Each upload stands alone, as each file of a loop does.
+static void upload(int64_t now) {
+    int64_t period = recorder.output.options->fleet.upload;
+    recorder.next_upload += ((now - recorder.next_upload) / period + 1) * period;
+    recorder.collect(BEFORE_NEW_FILE);
+    drain();
+    turn_chunk_over();
+}
+
 static void keep_time(int64_t now) {
     const struct options *options = recorder.output.options;
     if (recorder.has_failed) {
         recorder.next_commit = now + COMMIT_NS;
-        recorder.next_file = INT64_MAX;
+        recorder.next_file = recorder.next_upload = INT64_MAX;
     } else if (now >= recorder.next_file) {
         // Counted from when it was due, so that the files do not drift.
         int64_t next =
@@ -211,6 +224,8 @@ static void keep_time(int64_t now) {
         drain();
         finish_chunk(true);
         if (!recorder.has_failed) turn_file_over();
+    } else if (now >= recorder.next_upload) {
+        upload(now);
     } else if (ticks_at(now) - recorder.output.archive.file.started.ticks >=
                output_chunk_time(&recorder.output)) {
         turn_chunk_over();
@@ -223,7 +238,8 @@ static void keep_time(int64_t now) {
 static void *run(void *argument UNUSED) {
     own_thread_introduce("Contrail writer", (int)recorder.output.options->signal);
     for (bool is_last = false; !is_last;) {
-        wakeup_wait(&capture.rings.reader, MIN(recorder.next_commit, recorder.next_file) - monotonic_ns());
+        int64_t next_turn = MIN(recorder.next_file, recorder.next_upload);
+        wakeup_wait(&capture.rings.reader, MIN(recorder.next_commit, next_turn) - monotonic_ns());
         is_last = LOAD_ACQUIRE(recorder.must_stop);
         struct request *request = EXCHANGE(recorder.request, NULL);
         uint32_t flushes = LOAD_ACQUIRE(recorder.flushes_asked);
@@ -263,12 +279,17 @@ int recorder_with_output(int (*task)(struct output *output, void *argument), voi
 }
 
 int recorder_open(const struct options *options, struct error *error) {
+    int result = spooler_open(options, capture.walker.libraries, error);
+    if (result) return result;
     int64_t now = monotonic_ns();
     if (!recorder.events.chunk.clock_origin) recorder.events.chunk.clock_origin = now;
     recorder.output.continuations = 0;
-    int result = (options->action == ACTION_RESUME ? output_resume : output_open)(&recorder.output, options,
-                                                                                  time_at(now), error);
-    if (result) return result;
+    result = (options->action == ACTION_RESUME ? output_resume : output_open)(&recorder.output, options,
+                                                                              time_at(now), error);
+    if (result) {
+        spooler_close();
+        return result;
+    }
     recorder.has_failed = false;
     recorder.events.stacks.kept_depth = options->kept_depth;
     recorder.events.stacks.names.walker = &capture.walker;
@@ -290,6 +311,8 @@ int recorder_start(const char *engine, void (*collect)(enum occasion), struct er
     recorder.facts.engine = engine;
     recorder.next_commit = now + COMMIT_NS;
     recorder.next_file = moment_deadline(recorder.output.options->loop, now);
+    const struct fleet_options *fleet = &recorder.output.options->fleet;
+    recorder.next_upload = fleet->is_on ? now + fleet->upload : INT64_MAX;
     recorder.dropped_written = LOAD_RELAXED(capture.dropped);
     recorder.must_stop = false;
     grace_begin(&capture.rings.reader);
@@ -316,6 +339,7 @@ int recorder_stop(struct error *error) {
         recorder.is_running = false;
     }
     finish_chunk(true);
+    spooler_close();
     rings_free(&capture.rings);
     contexts_set_sweeper(NULL);
     grace_end();

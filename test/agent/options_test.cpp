@@ -121,8 +121,43 @@ TEST(Options, NativeSourcesHaveAsyncProfilersDefaults) {
     EXPECT_EQ(sources("all"), "1 524287 10000");
 }
 
+TEST(FleetOptions, MistakesAreRefusedWithoutRepeatingASecret) {
+    const std::pair<std::string, std::string> cases[] = {
+        {"collector=localhost:4318", "such as http://localhost:4318"},
+        {"collector=https://me:hunter2@localhost", "OTEL_EXPORTER_OTLP_ENDPOINT"},
+        {"pyroscope=http://localhost?key=hunter2", "PYROSCOPE_SERVER_ADDRESS"},
+        {"collector,pyroscope", "Name one back end"},
+        {"collector,upload=0", "from 100ms to 30m"},
+        {"spool=a,spoolsize=1k", "at least 256k"},
+        {"spool=a,droplabel=b", "Give them to asprof push"},
+        {"upload=5s", "need collector, pyroscope or spool"},
+    };
+    for (const auto &[command, message] : cases)
+        EXPECT_THAT(Parsed("start," + command).message,
+                    testing::AllOf(HasSubstr(message), Not(HasSubstr("hunter2"))));
+}
+
+TEST(FleetOptions, PyroscopesVariablesFillInWhatTheCommandLeavesOpen) {
+    const std::map<std::string, std::string> variables = {{"PYROSCOPE_PROFILER_ALLOC", "1m"},
+                                                          {"PYROSCOPE_PROFILING_INTERVAL", "20ms"},
+                                                          {"PYROSCOPE_UPLOAD_INTERVAL", "15s"},
+                                                          {"PYROSCOPE_APPLICATION_NAME", "shop"},
+                                                          {"OTEL_SERVICE_NAME", "till"}};
+    for (const auto &[name, value] : variables) setenv(name.c_str(), value.c_str(), true);
+    Parsed pyroscope("start,pyroscope,interval=5ms"), collector("start,collector");
+    for (const auto &[name, value] : variables) unsetenv(name.c_str());
+
+    EXPECT_STREQ(pyroscope.event, "cpu");
+    EXPECT_EQ(pyroscope.interval, 5 * NS_PER_MS);
+    EXPECT_EQ(pyroscope.alloc_interval, 1 << 20);
+    EXPECT_EQ(pyroscope.fleet.upload, 15 * NS_PER_SECOND);
+    EXPECT_STREQ(pyroscope.fleet.service, "shop");
+    EXPECT_EQ(collector.fleet.upload, 10 * NS_PER_SECOND);
+    EXPECT_STREQ(collector.fleet.service, "till");
+}
+
 TEST(Options, WhatIsNotBuiltIsRefusedByName) {
-    for (const char *name : {"tlab", "proc", "jfrsync", "collector"})
+    for (const char *name : {"tlab", "proc", "jfrsync"})
         EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message,
                     HasSubstr(std::string("the option ") + name + " yet"));
 }
