@@ -1,0 +1,352 @@
+// The agent with a spool, and with the sender that it starts.
+#include "receivers.h"
+#include "support/recording.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <fstream>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace {
+
+const char CPU[] = "cpu/nanoseconds";
+
+// The sender is no child of the test's, and may stay a zombie where nothing reaps it.
+bool has_ended(pid_t pid) {
+    std::string status;
+    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), status);
+    return status.empty() || status.find(") Z ") != std::string::npos;
+}
+
+class Store : public Process {
+  public:
+    Store(const Command &command, const Launch &launch) : Process(command, launch) {
+        if (!wait_for_output("open\n")) throw std::runtime_error("the store did not open: " + out() + err());
+    }
+
+    std::string ask(const std::string &command) {
+        size_t start = out().size();
+        send(command + "\n");
+        EXPECT_TRUE(eventually([&] { return out().find("done\n", start) != std::string::npos; }))
+            << out() << err();
+        return out().substr(start);
+    }
+
+    // 0 if the answer does not have it.
+    int number(const std::string &command, const std::string &before) {
+        std::string answer = ask(command);
+        size_t at = answer.find(before);
+        return at == std::string::npos ? 0 : std::stoi(answer.substr(at + before.size()));
+    }
+
+    pid_t sender() { return number("status", "Sender: pid "); }
+
+    bool writes(int more) {
+        int wanted = number("metrics", "spool_recordings_total ") + more;
+        return eventually(
+            [&] { return usleep(50000) == 0 && number("metrics", "spool_recordings_total ") >= wanted; });
+    }
+};
+
+class Spooling : public Fleet {
+  protected:
+    static Command store(const std::string &options, const Command &more = {},
+                         const Jdk &jdk = newest_jdk()) {
+        return java(jdk, options) + more +
+               Command{"-cp", build_path("jar/contrail.jar") + ":" + build_path("test/classes/fleet_classes"),
+                       "Store"};
+    }
+
+    static Command preloaded(const std::string &options,
+                             const std::string &library = build_path("lib/libcontrail.so")) {
+        return {"env", "LD_PRELOAD=" + library, "ASPROF_COMMAND=start," + options};
+    }
+};
+
+class Sending : public Spooling {
+  protected:
+    void SetUp() override { REQUIRE_RECEIVERS(); }
+};
+
+class SendingOnJdk : public Sending, public testing::WithParamInterface<Jdk> {};
+ON_EVERY_JDK(SendingOnJdk);
+
+TEST_P(SendingOnJdk, TheCollectorGetsWhatTheRecordingHas) {
+    Receiver receiver(collector());
+    bool has_alloc = GetParam().version >= 11;
+    Store jvm(store("event=cpu,interval=1ms,wall=10ms,lock=0,file=out.jfr,upload=200ms,service=shop,label="
+                    "zone=eu,collector=" +
+                        receiver.url() + (has_alloc ? ",alloc=64k" : ""),
+                    {}, GetParam()),
+              launch({"OTEL_SERVICE_NAME=other", "OTEL_RESOURCE_ATTRIBUTES=zone=us,team=a"}));
+    EXPECT_THAT(jvm.out(), HasSubstr("Profiles go to " + receiver.url()));
+    pid_t sender = jvm.sender();
+    ASSERT_TRUE(jvm.writes(5));
+    EXPECT_EQ(jvm.wait().status, 0);
+    ASSERT_TRUE(eventually([&] { return has_ended(sender); }));
+    receiver.stop();
+
+    std::map<std::string, std::string> types = {
+        {"cpu", CPU}, {"wall", "wall/nanoseconds"}, {"lock", "lock/nanoseconds"}};
+    if (has_alloc) types["alloc"] = "alloc_space/bytes";
+    for (const auto &[kind, type] : types) {
+        EXPECT_EQ(receiver.total(type, ",service.name=shop,team=a,zone=eu,"),
+                  recorded({"--profile", kind, "out.jfr"}))
+            << kind;
+        EXPECT_EQ(receiver.total(type, ",pool=till,"),
+                  recorded({"--profile", kind, "--where", "pool=till", "out.jfr"}))
+            << kind;
+        EXPECT_GT(receiver.total(type, ",endpoint="), 0) << kind;
+    }
+    EXPECT_EQ(receiver.total(CPU, ",endpoint=/pay,"),
+              recorded({"--cpu", "--where", "endpoint=/pay", "out.jfr"}));
+    EXPECT_EQ(receiver.total("user_events/count"), read_recording(dir / "out.jfr").user_events.size());
+}
+
+TEST_F(Sending, TheLastSecondsOfAKilledJvmArrive) {
+    Receiver receiver({"server", "-pyroscope"});
+    Store jvm(
+        store("pyroscope,file=out.jfr,upload=20m,spool=spool,threadlabel,droplabel=host.name"),
+        launch({"PYROSCOPE_SERVER_ADDRESS=" + receiver.url(), "PYROSCOPE_APPLICATION_NAME=shop{zone=eu}",
+                "PYROSCOPE_PROFILING_INTERVAL=1ms", "PYROSCOPE_PROFILER_LOCK=0"}));
+    pid_t sender = jvm.sender();
+    ASSERT_TRUE(eventually([&] {
+        return run({build_path("bin/jfrconv"), "-o", "text", "--cpu", "--where", "endpoint=/cart", "out.jfr"},
+                   launch())
+                   .status == 0;
+    }));
+    // Both files are now as the kill will leave them.
+    jvm.signal(SIGSTOP);
+    ASSERT_TRUE(eventually([&] {
+        return read_file("/proc/" + std::to_string(jvm.pid()) + "/stat").find(") T ") != std::string::npos;
+    }));
+    EXPECT_THAT(receiver.steps(), ElementsAre());
+    ASSERT_EQ(link((dir / spooled().at(0)).c_str(), (dir / "last.jfr").c_str()), 0);
+    jvm.signal(SIGKILL);
+
+    ASSERT_TRUE(eventually([&] { return has_ended(sender); }));
+    EXPECT_THAT(spooled(), ElementsAre());
+    EXPECT_EQ(receiver.total("process_cpu/nanoseconds", ",zone=eu,,service.name=shop,"),
+              recorded({"--cpu", "last.jfr"}));
+    EXPECT_GT(
+        receiver.total("process_cpu/nanoseconds", ",endpoint=/cart,pool=till,thread_name=till-5,zone=eu,"),
+        0);
+}
+
+TEST_F(Sending, AnOutageLosesNothingAndHoldsNoExitUp) {
+    write_file(dir / "hold", "503");
+    Receiver receiver({"server", "-hold", dir / "hold"});
+    // The pipe ends only when all who have it are gone.
+    Store jvm(Command{"sh", "-c", "\"$@\" 2>&1 | cat", "sh"} +
+                  store("file=out.jfr,upload=100ms,spool=spool,collector=" + receiver.url()),
+              launch({"OTEL_EXPORTER_OTLP_HEADERS=Authorization=hunter2"}));
+    pid_t sender = jvm.sender();
+    EXPECT_THAT(read_file("/proc/" + std::to_string(sender) + "/cmdline"), Not(HasSubstr("hunter2")));
+    EXPECT_TRUE(jvm.wait_for_output("[WARN] asprof push: Could not send to " + receiver.url()));
+    EXPECT_THAT(jvm.wait().out, HasSubstr("HTTP 503: the script says no to ***\n"));
+    EXPECT_FALSE(has_ended(sender));
+
+    unlink((dir / "hold").c_str());
+    ASSERT_TRUE(eventually([&] { return has_ended(sender); }));
+    EXPECT_EQ(receiver.total(CPU), recorded({"out.jfr"}));
+    EXPECT_THAT(read_file(dir / "spool/push.log"), HasSubstr("takes profiles again"));
+}
+
+TEST_F(Sending, AKilledSenderIsStartedAgain) {
+    Receiver receiver({"server"});
+    Store jvm(store("upload=100ms,collector=" + receiver.url()), launch());
+    pid_t first = jvm.sender(), second = 0;
+    ASSERT_GT(first, 0);
+    kill(first, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return (second = jvm.sender()) && second != first; }));
+    EXPECT_THAT(jvm.out(), HasSubstr("asprof push has ended, and is started again"));
+    size_t before = receiver.steps().size();
+    EXPECT_TRUE(eventually([&] { return receiver.steps().size() > before + 1; }));
+    EXPECT_GT(receiver.total(CPU, ",service.name=Store,"), 0);
+
+    jvm.ask("stop");
+    EXPECT_TRUE(eventually([&] { return has_ended(second); }));
+}
+
+TEST_F(Sending, ASidecarServesSeveralJvmsToTheirEnd) {
+    Receiver receiver({"server"});
+    Command sidecar =
+        asprof_push() + Command{"--collector", receiver.url(), "--spool", "spool", "--patience", "4m"};
+    Process first(sidecar, launch({"OTEL_SERVICE_NAME=sidecar"})), second(sidecar, launch());
+    Store shop(store("upload=100ms,spool=spool,file=shop.jfr"), launch({"OTEL_SERVICE_NAME=shop"}));
+    Store bank(store("upload=100ms,spool=spool,file=bank.jfr,service=bank"), launch());
+    ASSERT_TRUE(bank.writes(3));
+    for (Process *sender : {&first, &second}) {
+        ASSERT_TRUE(eventually([&] { return sender->err().find("Sending spool to") != std::string::npos; }));
+        sender->signal(SIGTERM);
+    }
+    ASSERT_TRUE(shop.writes(3));
+    for (Process *process : std::initializer_list<Process *>{&shop, &bank, &first, &second})
+        EXPECT_EQ(process->wait().status, 0);
+    EXPECT_EQ(receiver.total(CPU, ",service.name=shop,"), recorded({"shop.jfr"}));
+    EXPECT_EQ(receiver.total(CPU, ",service.name=bank,"), recorded({"bank.jfr"}));
+}
+
+TEST_F(Sending, APreloadedProgramHasNoChildToWaitFor) {
+    Receiver receiver({"server"});
+    const char script[] =
+        "read -r mine </proc/$$/task/$$/children; echo \"[$mine]\"; for i in {1..50000}; do :; done";
+    Outcome outcome =
+        run(preloaded("interval=1ms,quiet,service=script,file=out.jfr,collector=" + receiver.url()) +
+                Command{"bash", "-c", script},
+            launch());
+    EXPECT_EQ(outcome.out, "[]\n");
+    int64_t all = recorded({"out.jfr"});
+    EXPECT_TRUE(eventually([&] { return receiver.total(CPU, ",service.name=script,") == all; }));
+}
+
+TEST_F(Sending, TheSenderTakesNothingOfTheProgramsAndLeavesNoZombie) {
+    Receiver receiver({"server"});
+    Launch as_in_a_container = launch();
+    const std::string inherited = dir / "inherited";
+    as_in_a_container.in_child = [&] {
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        creat(inherited.c_str(), 0600);
+    };
+    Store jvm(store("collector=" + receiver.url()), as_in_a_container);
+    pid_t sender = jvm.sender();
+    const std::string folder = "/proc/" + std::to_string(sender);
+    EXPECT_THAT(run({"ls", "-l", "/proc/" + std::to_string(jvm.pid()) + "/fd"}).out, HasSubstr(inherited));
+    EXPECT_THAT(run({"ls", "-l", folder + "/fd"}).out, Not(HasSubstr(inherited)));
+    EXPECT_THAT(read_file(folder + "/status"), HasSubstr("PPid:\t" + std::to_string(jvm.pid()) + "\n"));
+    EXPECT_NE(getsid(sender), getsid(jvm.pid()));
+    jvm.ask("stop");
+    EXPECT_TRUE(eventually([&] { return access(folder.c_str(), F_OK) != 0; }));
+}
+
+TEST_F(Sending, DescriptorsThatTheProgramTakesOverAreLeftAlone) {
+    Receiver receiver({"server"});
+    Process program(preloaded("upload=100ms,spool=spool,collector=" + receiver.url()) +
+                        Command{build_path("test/bin/takes_descriptors")},
+                    launch());
+    ASSERT_TRUE(program.wait_for_output("taken")) << program.out();
+    EXPECT_TRUE(program.wait_for_output("asprof push has ended, and is started again"));
+    size_t before = receiver.steps().size();
+    EXPECT_TRUE(eventually([&] { return receiver.steps().size() > before + 1; }));
+    Outcome outcome = program.wait();
+    EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST_F(Sending, AsprofStartsItInARunningJvm) {
+    Receiver receiver({"server"});
+    Command plain = store("");
+    plain.erase(plain.begin() + 1);
+    Store jvm(plain, launch());
+    Outcome outcome = run({build_path("bin/asprof"), "start", "--collector", receiver.url(), "--service",
+                           "late", "--upload", "100ms", std::to_string(jvm.pid())},
+                          launch());
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_TRUE(eventually([&] { return receiver.total(CPU, ",pool=till,,host.name=") > 0; }));
+    EXPECT_GT(receiver.total(CPU, ",service.name=late,"), 0);
+}
+
+TEST_F(Sending, PyroscopesParserReadsThePlainUpload) {
+    REQUIRE_OUTSIDE(on_path("curl"), "curl");
+    Store jvm(store("interval=1ms,file=out.jfr,labels=out.labels,label=zone=eu,threadlabel=pool"), launch());
+    ASSERT_TRUE(eventually([&] { return read_file(dir / "out.labels").find("/cart") != std::string::npos; }));
+    jvm.wait();
+    Receiver receiver({"server", "-pyroscope"});
+    std::string now = std::to_string(time(nullptr));
+    Outcome outcome =
+        run({"curl", "--fail-with-body", "-F", "jfr=@out.jfr", "-F", "labels=@out.labels",
+             receiver.url() + "/ingest?name=shop&format=jfr&sampleRate=1000&from=" + now + "&until=" + now},
+            launch());
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_EQ(receiver.total(CPU, ",zone=eu,"), recorded({"out.jfr"}));
+    EXPECT_EQ(receiver.total(CPU, ",endpoint=/cart,thread_name=till,"),
+              recorded({"--where", "endpoint=/cart", "out.jfr"}));
+}
+
+TEST_F(Spooling, TheFilesArePrivateAndHoldEverySample) {
+    Store jvm(store("event=cpu,interval=1ms,wall=10ms,file=out.jfr,upload=100ms,spool=spool"), launch());
+    ASSERT_TRUE(jvm.writes(4));
+    jvm.wait();
+    for (const std::string &path : Command{"spool"} + spooled()) {
+        struct stat status {};
+        stat((dir / path).c_str(), &status);
+        EXPECT_EQ(status.st_mode & 0777, path == "spool" ? 0700 : 0600);
+    }
+    for (const char *kind : {"--cpu", "--wall"})
+        EXPECT_EQ(recorded(Command{kind} + spooled()), recorded({kind, "out.jfr"}));
+    EXPECT_EQ(read_recording(dir / spooled().at(2)).setting("event"), "cpu");
+}
+
+TEST_F(Spooling, AFullSpoolDropsItsOldestFilesAndCountsThem) {
+    Store jvm(store("interval=1ms,upload=100ms,spool=spool,spoolsize=256k"), launch());
+    ASSERT_TRUE(jvm.writes(1));
+    std::string oldest = spooled().at(0);
+    ASSERT_TRUE(jvm.wait_for_output("is full, so its oldest recordings go"));
+    ASSERT_TRUE(jvm.writes(8));
+    EXPECT_TRUE(eventually(
+        [&] { return jvm.ask("dump,flat=1").find("as the rest went to the spool") != std::string::npos; }));
+    EXPECT_TRUE(eventually([&] { return spooled().at(0) > oldest; }));
+    jvm.ask("stop");
+    std::vector<std::string> left = spooled();
+    size_t bytes = 0;
+    for (const std::string &path : left) bytes += read_file(dir / path).size();
+    EXPECT_THAT(bytes, testing::AllOf(testing::Gt(128 << 10), testing::Le(256 << 10)));
+
+    EXPECT_EQ(jvm.number("metrics", "spool_recordings_total ") -
+                  jvm.number("metrics", "spool_recordings_dropped_total "),
+              left.size());
+}
+
+TEST_F(Spooling, ASpoolThatGoesAwayCostsOnlyItsFiles) {
+    Store jvm(store("upload=100ms,spool=spool"), launch());
+    // The agent may make the folder again in between.
+    int tries = 0;
+    ASSERT_TRUE(eventually([&] {
+        return rename((dir / "spool").c_str(), (dir / ("moved" + std::to_string(tries++))).c_str()) == 0 &&
+               symlink("nowhere", (dir / "spool").c_str()) == 0;
+    }));
+    EXPECT_TRUE(jvm.wait_for_output("Recordings dropped so far: 2"));
+    unlink((dir / "spool").c_str());
+    EXPECT_TRUE(eventually([&] { return spooled().size() > 1; }));
+    EXPECT_THAT(jvm.ask("status"), HasSubstr("Profiling is running"));
+}
+
+TEST_F(Spooling, SecretsInArgumentsReachNoRecording) {
+    Store jvm(
+        store("file=out.jfr,spool=spool", {"-Ddb.password=hunter2 hunter2", "-Dplain=visible"}) +
+            Command{"--api-key", "hunter2"},
+        launch({"JAVA_TOOL_OPTIONS=-Dotel.exporter.otlp.headers=a=hunter2", "PYROSCOPE_AUTH_TOKEN=hunter2"}));
+    jvm.wait();
+    for (const std::string &path : {std::string("out.jfr"), spooled().at(0)})
+        EXPECT_EQ(read_file(dir / path).find("hunter2"), std::string::npos);
+    Event facts = read_recording(dir / "out.jfr").of_type("jdk.JVMInformation").at(0);
+    EXPECT_THAT(facts.text("jvmArguments"), HasSubstr("-Ddb.password=*** -Dplain=visible"));
+    EXPECT_EQ(facts.text("javaArguments"), "Store --api-key ***");
+}
+
+TEST_F(Sending, ASenderThatCannotWorkFailsTheStart) {
+    Receiver receiver({"server"});
+    const std::string options = "collector=" + receiver.url(), asprof = dir / "lib/asprof";
+    Outcome outcome =
+        run(preloaded(options) + Command{"true"}, launch({"OTEL_EXPORTER_OTLP_HEADERS=hunter2"}));
+    EXPECT_THAT(outcome.out, HasSubstr("[ERROR] Invalid OTEL_EXPORTER_OTLP_HEADERS: it takes NAME=VALUE"));
+
+    mkdir((dir / "lib").c_str(), 0700);
+    write_file(dir / "lib/libcontrail.so", read_file(build_path("lib/libcontrail.so")));
+    Command alone = preloaded(options, dir / "lib/libcontrail.so") + Command{"PATH=/nowhere", "/bin/true"};
+    EXPECT_THAT(run(alone, launch()).out, HasSubstr("[ERROR] Could not find asprof"));
+    ASSERT_EQ(symlink("/bin/false", asprof.c_str()), 0);
+    EXPECT_THAT(run(alone, launch()).out, HasSubstr("did not answer. It must be the asprof of Contrail"));
+    if (lchown(asprof.c_str(), geteuid() + 1, -1) == 0) {
+        EXPECT_THAT(run(alone, launch()).out, HasSubstr("[ERROR] Could not find asprof"));
+    }
+}
+
+TEST_F(Fleet, TheAgentHasNoMeansToReachTheNetwork) {
+    std::string imports = run({"nm", "-D", "-u", build_path("lib/libcontrail.so")}).out;
+    EXPECT_THAT(imports, HasSubstr(" socketpair@"));
+    EXPECT_THAT(imports, Not(testing::ContainsRegex(" (socket|connect|getaddrinfo|curl_[a-z_]*)(@|\n)")));
+}
+
+} // namespace
