@@ -1,22 +1,30 @@
-// A descriptor that the agent keeps open inside the program, which may close it and use its number again.
+// A descriptor of the spool's or the sender's, with what tells it from one that the program has taken over.
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "agent/own_file.h"
+
+#include <unistd.h>
 
 struct held_fd {
     int fd; // -1 if there is none
-    dev_t device;
-    ino_t inode;
+    struct file_identity identity;
 };
 
 #define NO_HELD_FD                                                                                           \
     { .fd = -1 }
 
-// Takes the descriptor over, and moves it past the standard streams and the numbers that shell scripts use.
-struct held_fd held_fd_take(int fd);
+static inline struct held_fd held_fd_take(int fd) {
+    struct held_fd held;
+    held.fd = own_file_adopt(fd, &held.identity);
+    return held;
+}
 
-bool held_fd_is_ours(const struct held_fd *held);
+static inline bool held_fd_is_ours(const struct held_fd *held) {
+    return own_file_is_held(held->fd, &held->identity, NULL);
+}
 
-// Leaves alone a number that has become the program's.
-void held_fd_close(struct held_fd *held);
+static inline void held_fd_close(struct held_fd *held) {
+    int fd = held_fd_is_ours(held) ? held->fd : -1;
+    held->fd = -1; // first, since a child that is forked meanwhile closes it too
+    if (fd >= 0) close(fd);
+}
