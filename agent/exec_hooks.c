@@ -8,7 +8,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-enum { LONGEST_FLUSH_NS = 250 * NS_PER_MS };
+// Enough to read the first symbols on a busy machine. It runs out if the caller has interrupted malloc.
+enum { LONGEST_FLUSH_NS = 2 * NS_PER_SECOND };
 
 static pid_t profiled_process;
 
