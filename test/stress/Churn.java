@@ -12,7 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Each scene does one thing many times, and those that could leak print how many bytes the process grew by. */
 public final class Churn {
-    private static final String START = "start,loglevel=error,file=out.jfr,all";
+    private static final String START = "start,loglevel=error,file=out.jfr,all,interval=200us";
     private static final int METHODS = 1000;
 
     private Churn() {}
@@ -27,6 +27,7 @@ public final class Churn {
         for (int i = 1; i <= count; i++) {
             step.take();
             if (i % (count / 10) != 0) continue;
+            Profiler.execute("dump"); // so that the recorder has read the symbols that it needs
             System.gc();
             long held = Mischief.mallocBytes();
             for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
