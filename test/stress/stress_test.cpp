@@ -217,7 +217,7 @@ TEST_F(Churn, UnloadedClassesLeaveNothingBehind) {
 TEST_F(Churn, NorDoRoundsOfRecording) {
     outcome = succeed(
         churn(newest_jdk(), {"-XX:TieredStopAtLevel=1", "-Dlarge=" + std::string(50000, 'x')}, "rounds"));
-    EXPECT_LT(printed("grown"), 1 << 20);
+    EXPECT_LT(printed("grown"), 2 << 20) << "the compiler alone moves it by half a megabyte";
 }
 
 TEST_F(Churn, ARedefinedMethodThatStillRunsKeepsItsFrame) {
