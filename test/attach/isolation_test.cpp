@@ -10,6 +10,7 @@ using testing::ElementsAre;
 namespace {
 
 constexpr uid_t NOBODY = 65534;
+const char PLANTED[] = "a link or a pipe that the JVM's user could have put there";
 const Command UNSHARE = {"unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"};
 const Command AS_NOBODY = {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=KILL"};
 
@@ -120,6 +121,17 @@ TEST(Container, CannotLeadAsprofOutWithALink) {
     EXPECT_EQ(std::filesystem::last_write_time(outside.path()), untouched);
 }
 
+TEST(Container, ThatRunsAsRootCannotPlantALinkInASharedFolder) {
+    REQUIRE_NAMESPACES();
+    TempDir volume, outside;
+    write_file(outside / "secret", "secret");
+    std::filesystem::create_symlink(outside / "secret", volume / "out.txt");
+    Container jvm(newest_jdk());
+    EXPECT_THAT(asprof({"status", "-f", volume / "out.txt", jvm.id()}), Exits(1, PLANTED));
+    EXPECT_EQ(read_file(outside / "secret"), "secret");
+    EXPECT_EQ(asprof({"status", "-f", "/dev/stdout", jvm.id()}).out, "Profiler is not active\n");
+}
+
 // In a pid namespace of its own, so that a search can find no JVM but the test's.
 TEST(Search, FindsTheNewestJvmOrOneByName) {
     REQUIRE_NAMESPACES();
@@ -172,6 +184,20 @@ class AnotherUser : public testing::Test {
         ASSERT_EQ(lchown(link.c_str(), NOBODY, NOBODY), 0);
     }
 
+    static void move_as_nobody(const std::string &from, const std::string &to) {
+        ASSERT_THAT(run(AS_NOBODY + Command{"mv", from, to}), Succeeds());
+    }
+
+    // What the process has open under a path that begins so, and the way to it through /proc.
+    static std::pair<std::string, std::string> open_file(pid_t pid, const std::string &start) {
+        for (const auto &fd : std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fd")) {
+            std::error_code closed;
+            std::string path = std::filesystem::read_symlink(fd, closed);
+            if (path.rfind(start, 0) == 0) return {path, fd.path()};
+        }
+        return {};
+    }
+
     static struct stat status_of(const std::string &path) {
         struct stat status = {};
         EXPECT_EQ(lstat(path.c_str(), &status), 0) << path;
@@ -183,13 +209,7 @@ TEST_F(AnotherUser, GetsNothingOfRoots) {
     Process collector(asprof_command({"-i", "1ms", "-f", private_to_root / "out.jfr", jvm->id()}));
     ASSERT_TRUE(eventually([&] { return occurrences(collector.err(), "Profiling for") > 0; }));
     wait_for_samples(jvm->id());
-    std::string scratch;
-    for (const auto &fd :
-         std::filesystem::directory_iterator("/proc/" + std::to_string(collector.pid()) + "/fd")) {
-        std::error_code closed;
-        std::string path = std::filesystem::read_symlink(fd, closed);
-        if (path.rfind("/tmp/asprof-", 0) == 0) scratch = path;
-    }
+    const std::string scratch = open_file(collector.pid(), "/tmp/asprof-").first;
     EXPECT_THAT(scratch, testing::MatchesRegex("/tmp/asprof-[0-9a-f]{16}"));
     EXPECT_EQ(status_of(scratch).st_mode, S_IFDIR | 0700U);
     EXPECT_EQ(status_of(scratch).st_uid, NOBODY);
@@ -215,8 +235,7 @@ TEST_F(AnotherUser, CannotMakeRootFollowALink) {
     plant(open_to_all / "file.txt", secret);
     plant(open_to_all / "folder", private_to_root.path());
     for (const char *name : {"file.txt", "folder/secret", "folder/new.txt"})
-        EXPECT_THAT(asprof({"status", "-f", open_to_all / name, jvm->id()}),
-                    Exits(1, "a link or a pipe of the JVM's user"));
+        EXPECT_THAT(asprof({"status", "-f", open_to_all / name, jvm->id()}), Exits(1, PLANTED));
 
     ASSERT_EQ(link(secret.c_str(), (open_to_all / "hard.txt").c_str()), 0);
     for (const char *name : {"/tmp/.attach_pid", "/tmp/.java_pid"}) {
@@ -228,6 +247,58 @@ TEST_F(AnotherUser, CannotMakeRootFollowALink) {
     EXPECT_EQ(read_file(open_to_all / "hard.txt"), "Profiler is not active\n");
     EXPECT_EQ(read_file(secret), "secret");
     EXPECT_THAT(names_in(private_to_root.path()), ElementsAre("secret"));
+}
+
+TEST_F(AnotherUser, CannotUseALinkThatIsNotItsOwn) {
+    const std::string secret = private_to_root / "secret", file = open_to_all / "out.txt";
+    write_file(secret, "secret");
+    std::filesystem::create_symlink(secret, open_to_all / "roots");
+    Process collector(asprof_command({"-f", file, jvm->id()}));
+    ASSERT_TRUE(eventually([&] { return occurrences(collector.err(), "Profiling for") > 0; }));
+    wait_for_samples(jvm->id(), 1);
+    move_as_nobody(open_to_all / "roots", file);
+    EXPECT_THAT(asprof({"status", "-f", file, jvm->id()}), Exits(1, PLANTED));
+    collector.signal(SIGINT);
+    EXPECT_THAT(collector.wait(), Succeeds());
+    EXPECT_EQ(status_of(file).st_mode & (S_IFMT | 0111), S_IFREG + 0U);
+
+    // A user may have more ids than one, as in a rootless container.
+    std::filesystem::create_symlink(secret, private_to_root / "link.txt");
+    ASSERT_EQ(lchown((private_to_root / "link.txt").c_str(), NOBODY - 1, NOBODY - 1), 0);
+    EXPECT_THAT(asprof({"status", "-f", private_to_root / "link.txt", jvm->id()}), Exits(1, PLANTED));
+    EXPECT_EQ(read_file(secret), "secret");
+}
+
+TEST_F(AnotherUser, LeavesRootItsOwnLinks) {
+    std::filesystem::create_symlink("status.txt", private_to_root / "link.txt");
+    EXPECT_THAT(asprof({"status", "-f", private_to_root / "link.txt", jvm->id()}), Succeeds());
+    EXPECT_EQ(read_file(private_to_root / "status.txt"), "Profiler is not active\n");
+    EXPECT_EQ(asprof({"status", "-f", "/dev/stdout", jvm->id()}).out, "Profiler is not active\n");
+}
+
+TEST_F(AnotherUser, CannotSeeOrForgeTheTemporaryFiles) {
+    ASSERT_THAT(asprof({"start", "-f", private_to_root / "out.jfr", jvm->id()}), Exits(0, "asprof stop"));
+    auto [recording, descriptor] = open_file(jvm->pid(), "/tmp/contrail-");
+    struct stat status = {};
+    EXPECT_THAT(recording, testing::MatchesRegex("/tmp/contrail-[0-9A-Za-z]{6} .deleted."));
+    EXPECT_TRUE(stat(descriptor.c_str(), &status) == 0 && status.st_mode == (S_IFREG | 0600));
+
+    std::string note;
+    for (const std::string &name : names_in("/tmp"))
+        if (occurrences(name, ".asprof-note-") && occurrences(name, "-" + jvm->id() + "-"))
+            note = "/tmp/" + name;
+    ASSERT_EQ(status_of(note).st_mode & 0777, 0600U);
+    unlink(note.c_str());
+
+    // What root saves under a strict umask is root's and private, though the JVM chose its bytes.
+    write_file(open_to_all / "saved", private_to_root / "chosen.txt" + std::string(1, '\0'));
+    ASSERT_EQ(chmod((open_to_all / "saved").c_str(), 0600), 0);
+    if (status_of(open_to_all.path()).st_dev != status_of("/tmp").st_dev)
+        GTEST_SKIP() << "TMPDIR is not in /tmp";
+    move_as_nobody(open_to_all / "saved", note);
+    EXPECT_THAT(asprof({"stop", jvm->id()}), Succeeds());
+    unlink(note.c_str());
+    EXPECT_THAT(names_in(private_to_root.path()), IsEmpty());
 }
 
 TEST_F(AnotherUser, CannotPassRootsFileOffAsItsProfile) {

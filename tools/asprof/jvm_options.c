@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { DEEPEST_FILE = 2 };
+enum { DEEPEST_FILE = 2, MOST_FILES = 16 }; // a file of another user's can name itself a million times
 
 static const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
@@ -38,13 +38,13 @@ static void put_file(struct buffer *words, const struct target *target, const ch
 }
 
 static void expand_files(struct buffer *words, const struct target *target) {
-    for (int depth = 0; depth < DEEPEST_FILE; depth++) {
+    for (int depth = 0, files = 0; depth < DEEPEST_FILE; depth++) {
         struct buffer expanded = {0};
         for (const char *word = NULL; next_word(words, &word);) {
             const char *path = after(word, "@");
             if (!path) path = after(word, "-XX:VMOptionsFile=");
             if (!path) path = after(word, "-XX:Flags=");
-            if (path)
+            if (path && files++ < MOST_FILES)
                 put_file(&expanded, target, path);
             else
                 buffer_put(&expanded, word, strlen(word) + 1);

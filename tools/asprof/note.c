@@ -17,6 +17,10 @@
 #define FOLDER "/tmp"
 #define PREFIX ".asprof-note-"
 
+// The JVM's user can move a file of root's into /tmp, such as a profile whose bytes they chose. The sticky
+// bit marks a note: no output has it, and only the owner can set it.
+enum { NOTE_MODE = S_IFREG | S_ISVTX | 0600 };
+
 struct names {
     char any[48], own[96]; // how notes begin
 };
@@ -40,8 +44,7 @@ static const char *next_note(DIR *folder, const char *start) {
     for (struct dirent *entry; folder && (entry = readdir(folder));)
         if (begins(entry->d_name, start) &&
             fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode) && status.st_uid == geteuid() && status.st_nlink == 1 &&
-            !(status.st_mode & 077))
+            status.st_mode == NOTE_MODE && status.st_uid == geteuid() && status.st_nlink == 1)
             return entry->d_name;
     return NULL;
 }
@@ -50,7 +53,8 @@ int note_write(const struct target *target, const char *file, const char *option
     char path[128];
     snprintf(path, sizeof path, FOLDER "/%sXXXXXX", names_for(target).own);
     int fd = mkostemp(path, O_CLOEXEC);
-    int result = fd < 0 ? -errno : file_write(fd, file, strlen(file) + 1);
+    int result =
+        fd < 0 || fchmod(fd, NOTE_MODE & ~S_IFMT) != 0 ? -errno : file_write(fd, file, strlen(file) + 1);
     if (!result) result = file_write(fd, options, strlen(options));
     close_if_open(fd);
     if (!result) return 0;

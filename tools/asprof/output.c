@@ -85,7 +85,7 @@ static void name_staged_file(struct output *output) {
 static struct stat status_of(const struct place *place) {
     struct stat status;
     if (fstatat(place->folder, place->name, &status, AT_SYMLINK_NOFOLLOW) == 0) return status;
-    return (struct stat){.st_uid = TRUST_ALL};
+    return (struct stat){.st_uid = (uid_t)-1};
 }
 
 static int check_writable(int folder, const char *name) {
@@ -99,14 +99,15 @@ static bool is_stream(const struct stat *status) {
 }
 
 static int probe_caller(struct output *output, const struct target *target) {
-    struct view view = {.root = open("/", O_PATH | O_CLOEXEC), .is_own = true};
-    view.distrusted = target->uid == geteuid() ? TRUST_ALL : target->uid;
-    int result = path_resolve(&view, output->path, &output->place);
-    close_if_open(view.root);
+    output->view = (struct view){.root = open("/", O_PATH | O_CLOEXEC), .is_own = true};
+    output->view.trust = target->uid != geteuid()       ? TRUST_CALLER
+                         : target_shares_mounts(target) ? TRUST_ALL
+                                                        : TRUST_SYSTEM;
+    int result = path_resolve(&output->view, output->path, &output->place);
     if (result) return result;
     struct stat status = status_of(&output->place);
     if (S_ISDIR(status.st_mode)) return -EISDIR;
-    if (is_stream(&status) && status.st_uid == view.distrusted) return -ELOOP;
+    if (is_stream(&status) && !view_trusts(&output->view, output->place.folder, &status)) return -ELOOP;
     if (status.st_mode) result = check_writable(output->place.folder, output->place.name);
     return result || is_stream(&status) ? result : check_writable(output->place.folder, ".");
 }
@@ -129,17 +130,17 @@ static struct jvm_access probe_jvm(const struct output *output, const struct tar
 
 static int cannot_write(const char *path, int code, struct error *error) {
     if (code != ELOOP) return fail(error, code, "Could not open output file %s: %s", path, strerror(code));
-    return fail(
-        error, code,
-        "Could not open output file %s: the path has a link or a pipe of the JVM's user, or a loop of links. "
-        "Give a path without one.",
-        path);
+    return fail(error, code,
+                "Could not open output file %s: the path has a link or a pipe that the JVM's user could have "
+                "put there, or a loop of links. "
+                "Give a path without one.",
+                path);
 }
 
 int output_plan(struct output *output, const struct target *target, const char *file, enum output_time time,
                 struct error *error) {
     *output = (struct output){.route = time == OUTPUT_NOW ? ROUTE_PRINT : ROUTE_NONE, .staged = "out"};
-    output->place.folder = -1;
+    output->view.root = output->place.folder = -1;
     if (!file) return 0;
 
     bool is_literal = false;
@@ -169,6 +170,7 @@ int output_plan(struct output *output, const struct target *target, const char *
 }
 
 void output_close(struct output *output) {
+    close_if_open(output->view.root);
     close_if_open(output->place.folder);
 }
 
@@ -196,18 +198,21 @@ static int replace_file(const struct place *place, const struct stat *status, in
     mode_t mask = umask(0);
     umask(mask);
     result = copy_content(from, to);
-    fchmod(to, status->st_uid == geteuid() ? status->st_mode & 0777 : 0666 & ~mask);
+    fchmod(to,
+           S_ISREG(status->st_mode) && status->st_uid == geteuid() ? status->st_mode & 0777 : 0666 & ~mask);
     if (close(to) != 0 && !result) result = -errno;
     if (!result && renameat(place->folder, name, place->folder, place->name) != 0) result = -errno;
     if (result) unlinkat(place->folder, name, 0);
     return result;
 }
 
-static int write_place(const struct place *place, const struct target *target, int from) {
+// What has been planted since output_plan looked is replaced.
+static int write_place(const struct output *output, int from) {
+    const struct place *place = &output->place;
     struct stat status = status_of(place);
-    bool is_planted = status.st_uid == target->uid && target->uid != geteuid(); // since output_plan looked
-    return is_stream(&status) && !is_planted ? write_stream(place, &status, from)
-                                             : replace_file(place, &status, from);
+    return is_stream(&status) && view_trusts(&output->view, place->folder, &status)
+               ? write_stream(place, &status, from)
+               : replace_file(place, &status, from);
 }
 
 static bool is_recording(int fd) {
@@ -228,8 +233,7 @@ int output_deliver(const struct output *output, const struct scratch *scratch, s
         return fail(error, EINVAL,
                     "A recording is not for a terminal. Save it with: asprof dump -f out.jfr %d", pid);
     }
-    int result =
-        prints ? copy_content(from, STDOUT_FILENO) : write_place(&output->place, scratch->target, from);
+    int result = prints ? copy_content(from, STDOUT_FILENO) : write_place(output, from);
     close(from);
     if (!result || result == -EPIPE) return 0;
     return fail(error, -result,

@@ -21,6 +21,7 @@ struct output {
     enum output_route route;
     char pattern[PATH_MAX]; // absolute
     char path[PATH_MAX];    // with %p and the like filled in
+    struct view view;       // the caller's
     struct place place;     // of `path`; no folder if the caller cannot reach it
     char staged[96];        // the name in the scratch folder
 };

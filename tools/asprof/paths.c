@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -32,6 +31,25 @@ static int enter(struct place *place, int folder, const char *name, int flags) {
 static bool is_in_proc(int fd) {
     struct statfs system;
     return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+static bool is_of_the_system(const struct view *view, int folder) {
+    int devices = openat(view->root, "dev", O_PATH | O_CLOEXEC);
+    bool is_devices = same_file(folder, devices);
+    close_if_open(devices);
+    return is_devices || is_in_proc(folder) || same_file(folder, view->root);
+}
+
+static bool is_callers(const struct stat *status) {
+    return status->st_uid == geteuid() || status->st_uid == 0;
+}
+
+bool view_trusts(const struct view *view, int folder, const struct stat *entry) {
+    if (view->trust != TRUST_CALLER) return view->trust == TRUST_ALL || is_of_the_system(view, folder);
+    struct stat parent;
+    if (fstat(folder, &parent) != 0 || !is_callers(&parent) || !is_callers(entry)) return false;
+    // The caller's pipe in /tmp cannot be swapped. A link could have been moved there under the right name.
+    return !(parent.st_mode & (S_IWGRP | S_IWOTH)) || (parent.st_mode & S_ISVTX && S_ISFIFO(entry->st_mode));
 }
 
 static int follow(struct walk *walk, int link) {
@@ -66,8 +84,9 @@ static int step(struct walk *walk) {
     if (fstat(entry, &status) != 0)
         result = -errno;
     else if (S_ISLNK(status.st_mode))
-        result = status.st_uid == walk->view->distrusted || ++walk->links > MOST_LINKS ? -ELOOP
-                                                                                       : follow(walk, entry);
+        result = view_trusts(walk->view, place->folder, &status) && ++walk->links <= MOST_LINKS
+                     ? follow(walk, entry)
+                     : -ELOOP;
     else if (*walk->rest)
         result = enter(place, place->folder, place->name, O_NOFOLLOW);
     close(entry);

@@ -3,14 +3,21 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
-#define TRUST_ALL ((uid_t)-1)
+// Which links, pipes and devices are known not to be the JVM's work. An owner alone does not tell: whoever
+// can write a folder can move anybody's link into it.
+enum trust {
+    TRUST_ALL,
+    TRUST_CALLER, // those of the caller or root, in folders that nobody else can change
+    TRUST_SYSTEM, // those in /, /dev and /proc: for a JVM in a container that has the caller's own user id
+};
 
 // A file system as one process sees it. Neither a link nor ".." leads out of `root`.
 struct view {
     int root;
-    uid_t distrusted; // a link of this user gives -ELOOP
+    enum trust trust; // any other link gives -ELOOP
     bool is_own;      // the links in /proc mean what they say to this process
 };
 
@@ -22,6 +29,9 @@ struct place {
 
 // 0 or a negative errno. The last name need not exist.
 int path_resolve(const struct view *view, const char *path, struct place *place);
+
+// For an entry that is neither a file nor a folder.
+bool view_trusts(const struct view *view, int folder, const struct stat *entry);
 
 // A descriptor or a negative errno.
 int path_open(const struct view *view, const char *path, int flags);

@@ -134,7 +134,7 @@ static int open_root(struct target *target, struct error *error) {
 int target_open(struct target *target, pid_t pid, struct error *error) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", pid);
-    *target = (struct target){.pid = pid, .view = {.root = -1, .distrusted = TRUST_ALL}};
+    *target = (struct target){.pid = pid, .view = {.root = -1, .trust = TRUST_ALL}};
     target->proc = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct buffer status = {0};
     int result = target->proc < 0 || target_load(target, "status", &status)
@@ -146,6 +146,12 @@ int target_open(struct target *target, pid_t pid, struct error *error) {
     target->start_ticks = read_start_ticks(target);
     result = check_permission(target, error);
     return result ? result : open_root(target, error);
+}
+
+bool target_shares_mounts(const struct target *target) {
+    struct stat own, other;
+    return stat("/proc/self/ns/mnt", &own) == 0 && fstatat(target->proc, "ns/mnt", &other, 0) == 0 &&
+           own.st_ino == other.st_ino;
 }
 
 void target_close(struct target *target) {

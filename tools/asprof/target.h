@@ -28,6 +28,9 @@ struct target_state {
 int target_open(struct target *target, pid_t pid, struct error *error);
 void target_close(struct target *target);
 
+// False in a container, or if that cannot be told.
+bool target_shares_mounts(const struct target *target);
+
 // Appends a file of /proc/PID.
 int target_load(const struct target *target, const char *name, struct buffer *content);
 
