@@ -10,6 +10,10 @@
 
 enum { MOST_REMEMBERED = 16 };
 
+// A function is read once, and its short CIE at most as often. An index that names the same entries again and
+// again would take time by the square of its size.
+enum { MOST_PASSES = 16 };
+
 // .debug_frame is not loaded, so it gets an address that nothing else has.
 #define DEBUG_FRAME (UINT64_C(1) << 62)
 
@@ -43,6 +47,7 @@ struct compiler {
     struct buffer rows;
     struct frame_state state, remembered[MOST_REMEMBERED];
     int remembered_count;
+    uint64_t bytes_left;          // that may yet be run
     uint64_t start, address, end; // of the function at hand; `end` is 0 while a CIE's own instructions run
 };
 
@@ -63,6 +68,13 @@ static struct dwarf_cursor entry_at(const struct compiler *compiler, uint64_t ad
     struct dwarf_cursor cursor = cursor_at(compiler, address);
     uint64_t length = dwarf_fixed(&cursor, 4);
     return dwarf_block(&cursor, length == UINT32_MAX ? dwarf_fixed(&cursor, 8) : length);
+}
+
+static struct dwarf_cursor entry_to_run(struct compiler *compiler, uint64_t address) {
+    struct dwarf_cursor body = entry_at(compiler, address);
+    if (body.left > compiler->bytes_left) return (struct dwarf_cursor){.failed = true};
+    compiler->bytes_left -= body.left;
+    return body;
 }
 
 static struct unwind_row row_of(const struct frame_state *state, bool is_signal_frame) {
@@ -245,7 +257,7 @@ static bool load_cie(struct compiler *compiler, uint64_t address) {
     struct cie *cie = &compiler->cie;
     if (cie->address == address) return cie->valid;
     *cie = (struct cie){.address = address};
-    struct dwarf_cursor body = entry_at(compiler, address);
+    struct dwarf_cursor body = entry_to_run(compiler, address);
     uint64_t id = dwarf_fixed(&body, 4), version = dwarf_fixed(&body, 1);
     const char *augmentation = (const char *)body.next;
     while (dwarf_fixed(&body, 1)) continue;
@@ -265,7 +277,7 @@ static bool load_cie(struct compiler *compiler, uint64_t address) {
 }
 
 static void compile_function(struct compiler *compiler, uint64_t fde_address) {
-    struct dwarf_cursor body = entry_at(compiler, fde_address);
+    struct dwarf_cursor body = entry_to_run(compiler, fde_address);
     uint64_t here = body.address, link = dwarf_fixed(&body, 4);
     if (!load_cie(compiler, here >= DEBUG_FRAME ? DEBUG_FRAME + link : here - link)) return;
     const struct cie *cie = &compiler->cie;
@@ -345,7 +357,9 @@ static void compile_functions(struct compiler *compiler, const struct buffer *de
 
 int cfi_compile(struct unwind_table *table, const struct cfi_input *input) {
     *table = (struct unwind_table){0};
-    struct compiler compiler = {.input = input};
+    struct compiler compiler = {.input = input, .bytes_left = MOST_PASSES * input->debug_frame_size};
+    for (size_t i = 0; i < input->region_count; i++)
+        compiler.bytes_left += MOST_PASSES * input->regions[i].size;
     struct buffer debug_functions = {0};
     list_debug_functions(&compiler, &debug_functions);
     compile_functions(&compiler, &debug_functions);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LARGEST_SECTION = 1 << 27 };
@@ -13,7 +14,12 @@ static const ElfW(Shdr) * section_at(const struct elf_file *file, size_t index) 
                                                             : NULL;
 }
 
+static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size) {
+    return offset <= file->size && size <= file->size - offset;
+}
+
 static int append(const struct elf_file *file, uint64_t offset, uint64_t size, struct buffer *content) {
+    if (!holds(file, offset, size)) return -ENOEXEC;
     if (size > LARGEST_SECTION) return -EFBIG;
     uint8_t *room = buffer_reserve(content, size);
     int result = room ? file_read_at(file->fd, room, size, (off_t)offset) : -ENOMEM;
@@ -37,7 +43,10 @@ static struct build_id build_id_of(const struct elf_file *file) {
 int elf_file_open(struct elf_file *file, const char *path, const struct build_id *loaded) {
     *file = (struct elf_file){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     ElfW(Ehdr) header;
-    int result = file->fd < 0 ? -errno : file_read_at(file->fd, &header, sizeof header, 0);
+    struct stat status;
+    if (file->fd < 0 || fstat(file->fd, &status) != 0) return -errno;
+    file->size = status.st_size;
+    int result = file_read_at(file->fd, &header, sizeof header, 0);
     if (result) return result;
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_shentsize != sizeof(ElfW(Shdr)))
         return -ENOEXEC;
@@ -69,14 +78,18 @@ void elf_file_read_section(const struct elf_file *file, const char *name, struct
         if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_COMPRESSED) &&
             section->sh_name < file->section_names.size &&
             strcmp((const char *)file->section_names.data + section->sh_name, name) == 0)
-            append(file, section->sh_offset, section->sh_size, content);
+            break;
+    if (section) append(file, section->sh_offset, section->sh_size, content);
 }
 
 unsigned elf_file_symbols(const struct elf_file *file, struct dynamic_symbols *where) {
     const ElfW(Shdr) * section, *symbols = NULL;
     for (size_t index = 0; (section = section_at(file, index)); index++)
         if (section->sh_type == SHT_SYMTAB || (section->sh_type == SHT_DYNSYM && !symbols)) symbols = section;
-    if (!symbols || !(section = section_at(file, symbols->sh_link))) return 0;
+    if (!symbols || !(section = section_at(file, symbols->sh_link)) ||
+        !holds(file, symbols->sh_offset, symbols->sh_size) ||
+        !holds(file, section->sh_offset, section->sh_size))
+        return 0;
     *where = (struct dynamic_symbols){symbols->sh_offset, section->sh_offset,
                                       symbols->sh_size / sizeof(ElfW(Sym)), section->sh_size};
     return symbols->sh_type;

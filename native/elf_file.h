@@ -6,6 +6,7 @@
 
 struct elf_file {
     int fd;
+    uint64_t size; // when it was opened
     struct buffer sections, section_names;
 };
 

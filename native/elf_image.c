@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { GNU_HASH_HEADER = 4 }; // words of 32 bits
+
 const uint8_t *elf_find_build_id(const uint8_t *notes, size_t size, struct build_id *id) {
     ElfW(Nhdr) note;
     for (size_t at = 0; at + sizeof note <= size;) {
@@ -29,8 +31,8 @@ struct build_id_text build_id_spell(const struct build_id *id) {
 }
 
 uintptr_t elf_image_value(const struct elf_image *image, int64_t tag) {
-    for (const ElfW(Dyn) *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag) return entry->d_un.d_val;
+    for (size_t i = 0; i < image->dynamic_count && image->dynamic[i].d_tag != DT_NULL; i++)
+        if (image->dynamic[i].d_tag == tag) return image->dynamic[i].d_un.d_val;
     return 0;
 }
 
@@ -58,13 +60,13 @@ static void add_segment(struct elf_image *image, const ElfW(Phdr) * segment) {
             (struct elf_region){(const uint8_t *)low, segment->p_vaddr, segment->p_filesz};
 }
 
-static bool is_mapped(const struct elf_image *image, const ElfW(Phdr) * segment) {
-    for (const struct elf_region *region = image->regions; region < image->regions + image->region_count;
-         region++)
-        if (segment->p_vaddr >= region->address &&
-            segment->p_vaddr + segment->p_filesz <= region->address + region->size)
-            return true;
-    return false;
+// How many items can be read from an address of this process on.
+static size_t room_at(const struct elf_image *image, uintptr_t address, size_t item_size) {
+    for (size_t i = 0; i < image->region_count && address % MIN(item_size, WORD) == 0; i++) {
+        size_t offset = address - (uintptr_t)image->regions[i].bytes;
+        if (offset < image->regions[i].size) return (image->regions[i].size - offset) / item_size;
+    }
+    return 0;
 }
 
 void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded) {
@@ -80,37 +82,46 @@ void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded) 
             image->read_only_low = start;
             image->read_only_high = start + segment->p_memsz;
         }
-        if (!is_mapped(image, segment)) continue;
-        if (segment->p_type == PT_DYNAMIC) image->dynamic = (const ElfW(Dyn) *)start;
+        if (segment->p_filesz > room_at(image, start, 1)) continue;
+        if (segment->p_type == PT_DYNAMIC) {
+            image->dynamic = (const ElfW(Dyn) *)start;
+            image->dynamic_count = room_at(image, start, sizeof *image->dynamic);
+        }
         if (segment->p_type == PT_GNU_EH_FRAME) image->unwind_index = segment->p_vaddr;
         if (segment->p_type == PT_NOTE && !image->build_id.size)
             image->mark_address =
                 (uintptr_t)elf_find_build_id((const uint8_t *)start, segment->p_filesz, &image->build_id);
     }
     // With no build id, the next best is the Bloom filter of the exported names.
-    uintptr_t hash_table = elf_image_address(image, DT_GNU_HASH);
-    if (image->build_id.size < WORD) image->mark_address = hash_table ? hash_table + 16 : 0;
+    uintptr_t filter = elf_image_address(image, DT_GNU_HASH) + GNU_HASH_HEADER * sizeof(uint32_t);
+    if (image->build_id.size < WORD) image->mark_address = room_at(image, filter, WORD) ? filter : 0;
 }
 
 // A GNU hash table does not state the count: it is one past the end of the last chain.
-static size_t count_hashed_symbols(const uint32_t *table) {
-    uint32_t bucket_count = table[0], first_hashed = table[1], last = 0;
-    const uint32_t *buckets = table + 4 + table[2] * (WORD / 4), *chains = buckets + bucket_count;
-    for (uint32_t i = 0; i < bucket_count; i++) last = MAX(last, buckets[i]);
+static size_t count_hashed_symbols(const uint32_t *table, size_t room) {
+    if (room < GNU_HASH_HEADER) return 0;
+    size_t buckets = GNU_HASH_HEADER + (size_t)table[2] * (WORD / 4), chains = buckets + table[0];
+    size_t first_hashed = table[1], last = 0;
+    if (chains > room) return 0;
+    for (size_t i = buckets; i < chains; i++) last = MAX(last, table[i]);
     if (last < first_hashed) return first_hashed;
-    while (!(chains[last - first_hashed] & 1)) last++;
-    return last + 1;
+    for (size_t at = chains + last - first_hashed; at < room; at++, last++)
+        if (table[at] & 1) return last + 1;
+    return 0;
+}
+
+static size_t count_symbols(const struct elf_image *image) {
+    uintptr_t hash = elf_image_address(image, DT_HASH), gnu_hash = elf_image_address(image, DT_GNU_HASH);
+    if (room_at(image, hash, sizeof(uint32_t)) >= 2) return ((const uint32_t *)hash)[1];
+    return count_hashed_symbols((const uint32_t *)gnu_hash, room_at(image, gnu_hash, sizeof(uint32_t)));
 }
 
 struct dynamic_symbols elf_image_symbols(const struct elf_image *image) {
-    const uint32_t *gnu_hash = (const uint32_t *)elf_image_address(image, DT_GNU_HASH);
-    const uint32_t *hash = (const uint32_t *)elf_image_address(image, DT_HASH);
-    return (struct dynamic_symbols){
-        .symbols = elf_image_address(image, DT_SYMTAB),
-        .names = elf_image_address(image, DT_STRTAB),
-        .count = hash       ? hash[1]
-                 : gnu_hash ? count_hashed_symbols(gnu_hash)
-                            : 0,
-        .names_size = elf_image_value(image, DT_STRSZ),
-    };
+    struct dynamic_symbols table = {.symbols = elf_image_address(image, DT_SYMTAB),
+                                    .names = elf_image_address(image, DT_STRTAB),
+                                    .count = count_symbols(image),
+                                    .names_size = elf_image_value(image, DT_STRSZ)};
+    bool is_mapped = table.count <= room_at(image, table.symbols, sizeof(ElfW(Sym))) &&
+                     table.names_size <= room_at(image, table.names, 1);
+    return is_mapped ? table : (struct dynamic_symbols){0};
 }

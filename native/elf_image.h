@@ -1,4 +1,7 @@
 // An ELF object as the loader mapped it. The caller keeps it from being unloaded meanwhile.
+//
+// Only its PT_LOAD entries are believed. The loader skips much of the rest, so that may be wrong in an object
+// that works.
 #pragma once
 
 #include <link.h>
@@ -43,6 +46,7 @@ struct elf_image {
     struct build_id build_id;
     uintptr_t mark_address; // of a word that tells this object from others, or 0
     const ElfW(Dyn) * dynamic;
+    size_t dynamic_count;
 };
 
 void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded);

@@ -5,25 +5,41 @@
 #define HAVE_DECL_BASENAME 1 // or libiberty.h declares it again, differently
 #include <demangle.h>
 #include <safe-ctype.h>
+#include <setjmp.h>
+
+// Back references let a symbol of a few hundred bytes stand for terabytes.
+enum { LONGEST_NAME = 64 << 10 };
 
 // The classes of characters that rust-demangle.o asks about. libiberty's own table has no such exception.
 const unsigned short _sch_istable[256] = {
     ['0' ... '9'] = _sch_isdigit, ['A' ... 'Z'] = _sch_isupper, ['a' ... 'z'] = _sch_islower};
 
-static void append(const char *text, size_t size, void *out) {
-    buffer_put(out, text, size);
+struct spelling {
+    struct buffer *out;
+    size_t start;
+    jmp_buf too_long;
+};
+
+static void append(const char *text, size_t size, void *data) {
+    struct spelling *spelling = data;
+    buffer_put(spelling->out, text, size);
+    if (spelling->out->failed || spelling->out->size - spelling->start > LONGEST_NAME)
+        longjmp(spelling->too_long, 1);
+}
+
+static bool spell(struct buffer *out, const char *symbol, __typeof__(rust_demangle_callback) *demangler) {
+    struct spelling spelling = {.out = out, .start = out->size};
+    if (!setjmp(spelling.too_long) && demangler(symbol, DMGL_NO_OPTS, append, &spelling)) return true;
+    out->size = spelling.start;
+    return false;
 }
 
 bool demangle(struct buffer *out, const char *symbol) {
-    size_t start = out->size;
     // Rust's older names are valid in C++ too, and are told by their hash.
     bool may_be_cpp = strncmp(symbol, "_Z", 2) == 0;
-    if ((may_be_cpp || strncmp(symbol, "_R", 2) == 0) &&
-        rust_demangle_callback(symbol, DMGL_NO_OPTS, append, out))
+    if ((may_be_cpp || strncmp(symbol, "_R", 2) == 0) && spell(out, symbol, rust_demangle_callback))
         return true;
-    out->size = start;
-    if (may_be_cpp && cplus_demangle_v3_callback(symbol, DMGL_NO_OPTS, append, out)) return true;
-    out->size = start;
+    if (may_be_cpp && spell(out, symbol, cplus_demangle_v3_callback)) return true;
     buffer_put(out, symbol, strcspn(symbol, "@")); // what follows is a symbol version
     return false;
 }
