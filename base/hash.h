@@ -12,3 +12,8 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
 }
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
+
+// A seed that differs from run to run, as addresses do, so that no input can choose keys that crowd a table.
+static inline uint64_t hash_salt(void) {
+    return (uintptr_t)hash_bytes * 0x9e3779b97f4a7c15;
+}

@@ -32,7 +32,7 @@ void id_map_remove(struct id_map *map, uint64_t key) {
     // Later entries of the run move back into the hole, so that no probe ends early.
     size_t mask = map->capacity - 1, hole = id_map_probe(map, key) - map->entries;
     for (size_t next = (hole + 1) & mask; map->entries[next].value; next = (next + 1) & mask) {
-        size_t home = hash_word(0, map->entries[next].key) & mask;
+        size_t home = hash_word(hash_salt(), map->entries[next].key) & mask;
         if (((next - home) & mask) < ((next - hole) & mask)) continue;
         map->entries[hole] = map->entries[next];
         hole = next;

@@ -18,7 +18,7 @@ struct id_map {
 
 // The entry that holds `key`, or the free one where it belongs. The map must have a capacity.
 static inline struct id_map_entry *id_map_probe(const struct id_map *map, uint64_t key) {
-    size_t mask = map->capacity - 1, index = hash_word(0, key) & mask;
+    size_t mask = map->capacity - 1, index = hash_word(hash_salt(), key) & mask;
     while (map->entries[index].value && map->entries[index].key != key) index = (index + 1) & mask;
     return &map->entries[index];
 }
@@ -30,7 +30,7 @@ static inline uint64_t id_map_get(const struct id_map *map, uint64_t key) {
 
 // Starts to fetch a key's entry, for a use that is a while off.
 static inline void id_map_prefetch(const struct id_map *map, uint64_t key) {
-    if (map->capacity) __builtin_prefetch(&map->entries[hash_word(0, key) & (map->capacity - 1)]);
+    if (map->capacity) __builtin_prefetch(&map->entries[hash_word(hash_salt(), key) & (map->capacity - 1)]);
 }
 
 // Makes room for more entries in one step. False when memory runs out.

@@ -36,7 +36,7 @@ static bool grow(struct intern_table *table) {
 uint32_t intern(struct intern_table *table, const void *bytes, size_t size, bool *added) {
     if (added) *added = false;
     if (size > UINT32_MAX || (table->count >= table->capacity / 2 && !grow(table))) return INTERN_NONE;
-    uint32_t hash = (uint32_t)hash_bytes(0, bytes, size);
+    uint32_t hash = (uint32_t)hash_bytes(hash_salt(), bytes, size);
     uint32_t *slot = probe(table, bytes, size, hash);
     if (!*slot) {
         const char *copy = arena_copy(&table->arena, bytes, size);
@@ -50,7 +50,7 @@ uint32_t intern(struct intern_table *table, const void *bytes, size_t size, bool
 
 uint32_t intern_find(const struct intern_table *table, const void *bytes, size_t size) {
     if (!table->count) return INTERN_NONE;
-    return *probe(table, bytes, size, (uint32_t)hash_bytes(0, bytes, size)) - 1;
+    return *probe(table, bytes, size, (uint32_t)hash_bytes(hash_salt(), bytes, size)) - 1;
 }
 
 size_t intern_memory(const struct intern_table *table) {

@@ -78,7 +78,7 @@ size_t profile_memory(const struct profile *profile) {
 static inline uint32_t *probe(const struct profile *profile, const struct row_key *key) {
     uint64_t place = (uint64_t)key->stack << 32 | key->thread,
              work = (uint64_t)key->context << 32 | (uint32_t)key->moment;
-    uint64_t rest = key->kind | key->state << 8 | key->side << 16;
+    uint64_t rest = hash_salt() ^ (key->kind | key->state << 8 | key->side << 16);
     size_t mask = profile->row_capacity * 2 - 1, index = hash_word(hash_word(rest, place), work) & mask;
     for (uint32_t number; (number = profile->row_slots[index]); index = (index + 1) & mask) {
         const struct row_key *other = &profile->rows[number - 1].key;

@@ -3,11 +3,12 @@
 
 #include "base/saved_text.h"
 #include "base/wildcard.h"
+#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MOST_NAMES = 10000, LONGEST_CATEGORY = 255 };
+enum { LONGEST_CATEGORY = 255 };
 
 #define EXAMPLE "A rule looks like this: category orm package org.hibernate.*"
 
@@ -84,10 +85,14 @@ static char *rest_of(char *line) {
 }
 
 static int name_category(struct rules *rules, const char *name) {
-    for (unsigned category = 1; category < category_count(rules); category++)
+    for (unsigned category = 1; category < BUILT_IN_CATEGORIES; category++)
         if (category_matches(rules, category, name)) return (int)category;
+    char plain[LONGEST_CATEGORY + 1];
+    spell_plainly(name, plain);
+    bool is_new;
+    uint32_t number = intern(&rules->spellings, plain, strlen(plain), &is_new);
     size_t size = strlen(name), bracket = size > 2 && name[0] == '[' && name[size - 1] == ']';
-    uint32_t number = intern(&rules->categories, name + bracket, size - 2 * bracket, NULL);
+    if (is_new) number = intern(&rules->categories, name + bracket, size - 2 * bracket, NULL);
     return number == INTERN_NONE ? -ENOMEM : (int)number + BUILT_IN_CATEGORIES;
 }
 
@@ -117,8 +122,9 @@ static int parse_rule(struct rules *rules, char *line, struct error *error) {
     if (!*pattern) return fail(error, EINVAL, "a pattern must follow '%s'. " EXAMPLE, subject);
     if (strchr(name, '*') || strlen(name) > LONGEST_CATEGORY)
         return fail(error, EINVAL, "a name has no '*' and at most %d bytes. " EXAMPLE, LONGEST_CATEGORY);
-    if (rules->categories.count + rules->pools.count >= MOST_NAMES)
-        return fail(error, EINVAL, "there can be at most %d categories and pools", MOST_NAMES);
+    if (rules->list.size / sizeof(struct rule) >= MOST_RULES)
+        return fail(error, EINVAL, "there can be at most %d rules. Let one pattern with * stand for several",
+                    MOST_RULES);
 
     int number =
         is_pool ? (int)(intern(&rules->pools, name, strlen(name), NULL) + 1) : name_category(rules, name);
@@ -157,6 +163,7 @@ void rules_free(struct rules *rules) {
     if (!rules) return;
     buffer_free(&rules->list);
     intern_free(&rules->categories);
+    intern_free(&rules->spellings);
     intern_free(&rules->pools);
     arena_free(&rules->patterns);
     free(rules);

@@ -14,5 +14,6 @@ struct rule {
 struct rules {
     struct buffer list; // struct rule, in the file's order
     struct intern_table categories, pools;
+    struct intern_table spellings; // of the categories, in the plain form that tells them apart
     struct arena patterns;
 };

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "jfr/format.h"
+#include "jfr/reader/limits.h"
 #include "jfr/reader/record.h"
 
 #include <errno.h>
@@ -13,6 +14,10 @@ enum {
     SPENT_FILLER_SIZE = 5,
     RECORDS_TO_TRUST = 8, // fewer in a row turn up by chance among constants
     PASSED_STEP = 2 << 20,
+    // A guess can cost as much as the record claims to be long. After so many passes' worth of guesses, only
+    // short records are saved.
+    MOST_PASSES = 16,
+    SHORT_RECORD = 128,
 };
 
 #define LATEST_TIME (INT64_C(1) << 62)
@@ -85,9 +90,17 @@ static inline void report_passed(const struct jfr_chunk *chunk, size_t *reported
     *reported = at;
 }
 
+static bool may_examine(const struct jfr_chunk *chunk, const struct head *head) {
+    return jfr_left(&head->fields) <= SHORT_RECORD || chunk->examined / MOST_PASSES <= chunk->size;
+}
+
+static void note_examined(struct jfr_chunk *chunk, const uint8_t *start, const struct jfr_cursor *cursor) {
+    if (cursor->at - start > SHORT_RECORD) chunk->examined += cursor->at - start;
+}
+
 // Returns the offset at which the sound part of a checkpoint ends, or 0 when memory runs out.
 static size_t read_checkpoint(struct jfr_chunk *chunk, struct jfr_cursor cursor, bool keep) {
-    const uint8_t *sound = cursor.at;
+    const uint8_t *start = cursor.at, *sound = start;
     for (int i = 0; i < 3; i++) jfr_varint(&cursor); // time, duration and the way to the checkpoint before
     jfr_byte(&cursor);
     for (uint64_t pools = jfr_count(&cursor); pools && !cursor.failed; pools--) {
@@ -108,23 +121,28 @@ static size_t read_checkpoint(struct jfr_chunk *chunk, struct jfr_cursor cursor,
             sound = cursor.at;
         }
     }
+    note_examined(chunk, start, &cursor);
     return (cursor.failed ? sound : cursor.at) - chunk->bytes;
 }
 
 // A record of type 0 is metadata, or a filler over space that the writer has set aside.
-static bool is_metadata_or_filler(const struct jfr_chunk *chunk, size_t at, const struct head *head) {
+static bool is_metadata_or_filler(struct jfr_chunk *chunk, size_t at, const struct head *head) {
     if (head->fields.failed) return false;
     if (head->size == jfr_chunk_extent(chunk->bytes) - at) return true;
     if (!head->whole) return false;
     if (head->size == SPENT_FILLER_SIZE || at == header_field(chunk->bytes, JFR_HEADER_METADATA)) return true;
     struct jfr_metadata older = {0};
-    int status = jfr_metadata_parse(&older, chunk->bytes + at, head->size);
+    if (!may_examine(chunk, head)) return false;
+    int status = jfr_metadata_parse(&older, chunk->bytes + at, head->size, &chunk->examined);
     jfr_metadata_free(&older);
-    return status != -EINVAL;
+    return !status || status == -ENOMEM;
 }
 
-static bool fields_fill(struct jfr_cursor fields, const struct jfr_type *type) {
+static bool fields_fill(struct jfr_chunk *chunk, struct head head, const struct jfr_type *type) {
+    struct jfr_cursor fields = head.fields;
+    if (!may_examine(chunk, &head)) return false;
     jfr_skip(&fields, type);
+    note_examined(chunk, head.fields.at, &fields);
     return !fields.failed && !jfr_left(&fields);
 }
 
@@ -136,10 +154,11 @@ static bool sound_records_follow(struct jfr_chunk *chunk, size_t at) {
             if (!is_metadata_or_filler(chunk, at, &head)) return false;
             if (head.size > SPENT_FILLER_SIZE) return true;
         } else if (head.type_id == JFR_CHECKPOINT) {
-            if (read_checkpoint(chunk, head.fields, false) != at + head.size) return false;
+            if (!may_examine(chunk, &head) || read_checkpoint(chunk, head.fields, false) != at + head.size)
+                return false;
         } else {
             const struct jfr_type *type = jfr_type_of(&chunk->metadata, head.type_id);
-            if (!type || type->encoding != JFR_AS_STRUCT || !fields_fill(head.fields, type)) return false;
+            if (!type || type->encoding != JFR_AS_STRUCT || !fields_fill(chunk, head, type)) return false;
         }
         at += head.size;
     }
@@ -161,12 +180,12 @@ static int index_run(struct jfr_chunk *chunk, size_t *at, bool wary) {
         struct head head = read_head(chunk, next);
         if (LIKELY(head.type_id > JFR_CHECKPOINT)) {
             const struct jfr_type *type = jfr_type_of(&chunk->metadata, head.type_id);
-            if (!head.whole || !type || (wary && !fields_fill(head.fields, type))) break;
+            if (!head.whole || !type || (wary && !fields_fill(chunk, head, type))) break;
             struct jfr_content *content = &chunk->contents[type->index];
             if (!content->event_count++) content->first_event = next;
             run.end = content->events_end = next + head.size;
         } else if (head.type_id == JFR_CHECKPOINT) {
-            if (head.fields.failed) break;
+            if (head.fields.failed || !may_examine(chunk, &head)) break;
             size_t end = read_checkpoint(chunk, head.fields, true);
             if (!end) return -ENOMEM;
             if (end != next + head.size) {
@@ -207,12 +226,18 @@ static int index_records(struct jfr_chunk *chunk, bool wary) {
 
 static int read_metadata_at(struct jfr_chunk *chunk, uint64_t at) {
     if (at < JFR_HEADER_SIZE || at >= chunk->size) return -EINVAL;
-    return jfr_metadata_parse(&chunk->metadata, chunk->bytes + at, chunk->size - at);
+    int status = jfr_metadata_parse(&chunk->metadata, chunk->bytes + at, chunk->size - at, &chunk->examined);
+    if (!status) chunk->metadata_loans = 0;
+    chunk->has_huge_metadata |= status == -E2BIG;
+    return status == -E2BIG ? -EINVAL : status;
 }
 
 // The last sound metadata among the records, or else that of the chunk before.
 static int search_metadata(struct jfr_chunk *chunk) {
-    int status = chunk->continues && chunk->metadata.types ? 0 : -EINVAL;
+    bool may_borrow =
+        chunk->continues && chunk->metadata.types && chunk->metadata_loans < MOST_METADATA_LOANS;
+    int status = may_borrow ? 0 : -EINVAL;
+    chunk->metadata_loans += may_borrow;
     for (size_t at = JFR_HEADER_SIZE, reported = 0; at < chunk->size;) {
         struct head head = read_head(chunk, at);
         if (!head.whole) break;
@@ -244,7 +269,6 @@ static void end_at_next_chunk(struct jfr_chunk *chunk) {
 }
 
 static int salvage(struct jfr_chunk *chunk, size_t extent) {
-    end_at_next_chunk(chunk);
     chunk->unfinished = extent == SIZE_MAX;
     chunk->missing_bytes = chunk->unfinished ? 0 : extent - chunk->size;
     int status = read_metadata_at(chunk, header_field(chunk->bytes, JFR_HEADER_METADATA));
@@ -277,15 +301,23 @@ int jfr_chunk_open(struct jfr_chunk *chunk, const uint8_t *bytes, size_t size) {
     size_t extent = jfr_chunk_extent(bytes);
     forget_contents(chunk);
     if (chunk->runs.failed) buffer_free(&chunk->runs);
+    chunk->claimed -= MIN(chunk->claimed, chunk->size);
     chunk->bytes = bytes;
     chunk->size = MIN(size, extent);
-    chunk->unfinished = chunk->has_empty_pool = false;
-    chunk->missing_bytes = chunk->damaged_bytes = 0;
+    chunk->unfinished = chunk->has_empty_pool = chunk->has_huge_metadata = false;
+    chunk->missing_bytes = chunk->damaged_bytes = chunk->examined = 0;
+    chunk->allowance = INT64_MAX;
     read_header(chunk);
 
-    int status = extent <= size ? read_metadata_at(chunk, header_field(bytes, JFR_HEADER_METADATA)) : -EINVAL;
+    // Or a row of headers that each claim the rest of the file would each have it walked.
+    if (chunk->claimed) end_at_next_chunk(chunk);
+    bool is_whole = chunk->size == extent;
+    int status = is_whole ? read_metadata_at(chunk, header_field(bytes, JFR_HEADER_METADATA)) : -EINVAL;
     if (!status) status = index_records(chunk, false);
-    return status == -EINVAL ? salvage(chunk, extent) : status;
+    if (status != -EINVAL) return status;
+    if (is_whole) chunk->claimed = MAX(chunk->claimed, extent);
+    end_at_next_chunk(chunk);
+    return salvage(chunk, extent);
 }
 
 void jfr_chunk_free(struct jfr_chunk *chunk) {

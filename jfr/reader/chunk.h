@@ -32,11 +32,21 @@ struct jfr_chunk {
     uint64_t missing_bytes; // it is so much shorter than its header says
     uint64_t damaged_bytes; // present but not readable
     bool has_empty_pool;    // harmless here, but the JDK's reader refuses it
+    bool has_huge_metadata; // past a limit, so it counts as lost
+
+    // How many more bytes the users of the chunk may fetch by reference. There is no limit, unless one is set
+    // after jfr_chunk_open. Once it is negative, every constant reads as missing.
+    int64_t allowance;
 
     struct jfr_metadata metadata;
     struct jfr_content *contents; // by type index; NULL if no metadata could be found
     size_t content_count;
     struct buffer runs; // the stretches of sound records
+
+    // These keep the time that damage costs in proportion to the size.
+    uint64_t examined;       // bytes of this chunk, by guesses at where a record begins
+    uint64_t claimed;        // bytes from here that an earlier header has wrongly called its own
+    unsigned metadata_loans; // in a row
 };
 
 enum jfr_signature { JFR_NOT_A_CHUNK, JFR_CHUNK, JFR_VERSION_0, JFR_VERSION_UNKNOWN };
@@ -63,6 +73,11 @@ void jfr_chunk_visit(const struct jfr_chunk *chunk, const bool *wanted, jfr_visi
 
 // Writes the chunk so that any reader takes it: as it is if it is sound, else rebuilt from what was saved.
 void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out);
+
+// Counts work that a few bytes of the file can ask for again and again. False once there has been too much.
+static inline bool jfr_spend(const struct jfr_chunk *chunk, uint64_t bytes) {
+    return (((struct jfr_chunk *)chunk)->allowance -= (int64_t)bytes) >= 0;
+}
 
 static inline bool jfr_chunk_is_damaged(const struct jfr_chunk *chunk) {
     return chunk->unfinished || chunk->missing_bytes || chunk->damaged_bytes;

@@ -16,8 +16,9 @@ static inline size_t jfr_left(const struct jfr_cursor *cursor) {
     return cursor->end - cursor->at;
 }
 
+// `at` stays, to tell how far the reading came.
 static inline void jfr_fail(struct jfr_cursor *cursor) {
-    cursor->at = cursor->end;
+    cursor->end = cursor->at;
     cursor->failed = true;
 }
 

@@ -4,18 +4,19 @@
 
 #include "base/clock.h"
 #include "jfr/format.h"
+#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-enum { DEEPEST_ELEMENT = 16 };
+enum { SMALLEST_ELEMENT = 3, LONGEST_ID = 20 };
 
 struct parser {
     struct jfr_cursor cursor;
     struct jfr_metadata *metadata;
     const char **strings;
     uint64_t string_count;
-    bool out_of_memory;
+    int failure; // an errno, if the cause is not damage
 };
 
 // An element's name and the attributes that matter. Its children follow at the cursor.
@@ -45,12 +46,21 @@ static const struct {
     {"SECONDS", NS_PER_SECOND},
 };
 
+static void give_up(struct parser *parser, int failure) {
+    parser->failure = failure;
+    jfr_fail(&parser->cursor);
+}
+
 static void *checked(struct parser *parser, void *memory) {
-    if (!memory) {
-        parser->out_of_memory = true;
-        jfr_fail(&parser->cursor);
-    }
+    if (!memory) give_up(parser, ENOMEM);
     return memory;
+}
+
+// Any number of elements can share one text, so a long one is not read to its end.
+static uint64_t read_id(struct parser *parser, const char *text) {
+    if (strnlen(text, LONGEST_ID + 1) <= LONGEST_ID) return strtoull(text, NULL, 10);
+    jfr_fail(&parser->cursor);
+    return 0;
 }
 
 static void read_strings(struct parser *parser) {
@@ -87,6 +97,8 @@ static struct element read_element(struct parser *parser) {
         if (!strcmp(key, "dimension")) element.array = strcmp(value, "0") != 0;
     }
     element.child_count = jfr_count(&parser->cursor);
+    if (element.child_count > jfr_left(&parser->cursor) / SMALLEST_ELEMENT) jfr_fail(&parser->cursor);
+    if (parser->cursor.failed) element.child_count = 0;
     return element;
 }
 
@@ -97,7 +109,7 @@ static void read_class(struct parser *parser, const struct element *element, uns
     struct jfr_metadata *metadata = parser->metadata;
     struct jfr_type *type = &metadata->types[metadata->type_count];
     *type = (struct jfr_type){
-        .id = strtoull(element->id, NULL, 10),
+        .id = read_id(parser, element->id),
         .name = element->name,
         .encoding = JFR_AS_STRUCT,
         .index = metadata->type_count++,
@@ -113,7 +125,7 @@ static void read_class(struct parser *parser, const struct element *element, uns
 static void read_children(struct parser *parser, const struct element *parent, struct jfr_type *type,
                           struct jfr_field *field, unsigned depth) {
     struct jfr_metadata *metadata = parser->metadata;
-    if (depth > DEEPEST_ELEMENT) jfr_fail(&parser->cursor);
+    if (depth > DEEPEST_ELEMENT) give_up(parser, E2BIG);
     bool has_classes = !metadata->types && !strcmp(parent->tag, "metadata");
     if (has_classes) {
         size_t size = parent->child_count * sizeof *metadata->types;
@@ -129,7 +141,7 @@ static void read_children(struct parser *parser, const struct element *parent, s
         if (type && !strcmp(child.tag, "field")) {
             declared = &type->fields[type->field_count++];
             *declared = (struct jfr_field){.name = child.name,
-                                           .type_id = strtoull(child.class_id, NULL, 10),
+                                           .type_id = read_id(parser, child.class_id),
                                            .pooled = child.pooled,
                                            .array = child.array};
         }
@@ -160,18 +172,20 @@ static void index_small_ids(struct jfr_metadata *metadata) {
     metadata->by_small_id = table;
 }
 
-int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size) {
+int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size, uint64_t *examined) {
     struct jfr_metadata parsed = {0};
     struct parser parser = {.cursor = {bytes, bytes + size, false}, .metadata = &parsed};
     uint64_t record_size = jfr_varint(&parser.cursor);
     if (jfr_varint(&parser.cursor) != JFR_METADATA || record_size > size) return -EINVAL;
     if (parser.cursor.at >= bytes + record_size) return -EINVAL;
+    if (record_size > LARGEST_METADATA) return -E2BIG;
     parser.cursor.end = bytes + record_size;
 
     for (int i = 0; i < 3; i++) jfr_varint(&parser.cursor); // time, duration and id
     read_strings(&parser);
     struct element root = read_element(&parser);
     read_children(&parser, &root, NULL, NULL, 0);
+    *examined += parser.cursor.failed ? (size_t)(parser.cursor.at - bytes) : record_size;
     if (!parser.cursor.failed && link_fields(&parsed)) {
         index_small_ids(&parsed);
         parsed.record = checked(&parser, arena_copy(&parsed.arena, bytes, record_size));
@@ -179,7 +193,7 @@ int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size
     }
     if (!parsed.record) {
         jfr_metadata_free(&parsed);
-        return parser.out_of_memory ? -ENOMEM : -EINVAL;
+        return parser.failure ? -parser.failure : -EINVAL;
     }
     jfr_metadata_free(metadata);
     *metadata = parsed;
@@ -202,4 +216,10 @@ unsigned jfr_field_named(const struct jfr_type *type, const char *name) {
     for (unsigned i = 0; type && i < type->field_count && i < JFR_NO_FIELD; i++)
         if (!strcmp(type->fields[i].name, name)) return i;
     return JFR_NO_FIELD;
+}
+
+unsigned jfr_number_named(const struct jfr_type *type, const char *name) {
+    unsigned index = jfr_field_named(type, name);
+    if (index == JFR_NO_FIELD) return index;
+    return type->fields[index].array || type->fields[index].encoding >= JFR_AS_STRING ? JFR_NO_FIELD : index;
 }

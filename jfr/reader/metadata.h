@@ -50,9 +50,10 @@ struct jfr_metadata {
     struct arena arena;
 };
 
-// Parses the record that `bytes` begins with. Returns 0, -EINVAL if that is not sound metadata, or -ENOMEM.
-// A failure leaves `metadata` as it was.
-int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size);
+// Parses the record that `bytes` begins with, and adds to `examined` how much of it that took. Returns 0,
+// -EINVAL if it is not sound metadata, -E2BIG if it is past a limit, or -ENOMEM. A failure leaves `metadata`
+// as it was.
+int jfr_metadata_parse(struct jfr_metadata *metadata, const uint8_t *bytes, size_t size, uint64_t *examined);
 
 void jfr_metadata_free(struct jfr_metadata *metadata);
 
@@ -65,3 +66,6 @@ static inline const struct jfr_type *jfr_type_of(const struct jfr_metadata *meta
 
 // The field's index, or JFR_NO_FIELD, which reads as 0 or as an empty string. `type` may be NULL.
 unsigned jfr_field_named(const struct jfr_type *type, const char *name);
+
+// The same, for a field that is read as a number or a key. A string or an array would give its offset.
+unsigned jfr_number_named(const struct jfr_type *type, const char *name);

@@ -2,14 +2,12 @@
 
 #include "base/utf8.h"
 #include "jfr/format.h"
-
-// Bounds the nesting of types and of references, which a damaged file can make circular.
-enum { DEEPEST = 8 };
+#include "jfr/reader/limits.h"
 
 static void read_utf16(struct jfr_cursor *cursor, struct buffer *out) {
     uint16_t units[256];
     size_t count = 0;
-    for (uint64_t left = jfr_count(cursor); left; left--) {
+    for (uint64_t left = jfr_count(cursor); left && !cursor->failed; left--) {
         units[count++] = (uint16_t)jfr_varint(cursor);
         bool begins_pair = (units[count - 1] & 0xfc00) == 0xd800;
         if (left > 1 && count < COUNT_OF(units) - !begins_pair) continue;
@@ -96,7 +94,7 @@ static inline bool is_varint(const struct jfr_field *field) {
 
 static void skip_struct(struct jfr_cursor *cursor, const struct jfr_type *type, unsigned depth) {
     // Every value must take a byte, or an array of them could run for ever.
-    if (depth > DEEPEST || !type->field_count) jfr_fail(cursor);
+    if (depth > DEEPEST_VALUE || !type->field_count) jfr_fail(cursor);
     for (uint32_t i = 0; i < type->field_count && !cursor->failed; i++) {
         if (LIKELY(is_varint(&type->fields[i])))
             jfr_varint(cursor);
@@ -122,7 +120,7 @@ static uint64_t read_field(const struct jfr_chunk *chunk, struct jfr_cursor *cur
 bool jfr_decode_any(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
                     struct jfr_record *record) {
     if (!type->field_count) jfr_fail(cursor);
-    for (uint32_t i = 0; i < type->field_count; i++)
+    for (uint32_t i = 0; i < type->field_count && (i < JFR_NO_FIELD || !cursor->failed); i++)
         record->values[MIN(i, JFR_NO_FIELD)] = read_field(chunk, cursor, &type->fields[i]);
     record->values[JFR_NO_FIELD] = 0;
     return !cursor->failed;
@@ -135,7 +133,10 @@ static struct jfr_cursor cursor_at(const struct jfr_chunk *chunk, size_t offset)
 bool jfr_decode_at(const struct jfr_chunk *chunk, const struct jfr_type *type, size_t offset,
                    struct jfr_record *record) {
     struct jfr_cursor cursor = cursor_at(chunk, offset);
-    return jfr_decode(chunk, type, &cursor, record);
+    if (chunk->allowance < 0) return false;
+    bool is_whole = jfr_decode(chunk, type, &cursor, record);
+    jfr_spend(chunk, cursor.at - chunk->bytes - offset);
+    return is_whole;
 }
 
 bool jfr_decode_next(const struct jfr_chunk *chunk, const struct jfr_type *type, struct jfr_cursor *cursor,
@@ -167,11 +168,13 @@ static bool put_field(const struct jfr_record *record, unsigned field, struct bu
 
 static bool put_value(const struct jfr_chunk *chunk, const struct jfr_type *type, size_t offset,
                       struct buffer *out, unsigned depth) {
-    if (depth > DEEPEST) return false;
+    if (depth > DEEPEST_VALUE || chunk->allowance < 0) return false;
     if (type->encoding == JFR_AS_STRING) {
         struct jfr_cursor cursor = cursor_at(chunk, offset);
         uint64_t key;
-        if (jfr_string(&cursor, out, &key)) return true;
+        bool is_text = jfr_string(&cursor, out, &key);
+        jfr_spend(chunk, cursor.at - chunk->bytes - offset);
+        if (is_text) return true;
         offset = find_constant(chunk, type, key);
         return offset && put_value(chunk, type, offset, out, depth + 1);
     }

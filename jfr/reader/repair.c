@@ -1,9 +1,11 @@
 // A rebuilt chunk is: the header, the metadata, the sound events, and one checkpoint with every constant.
+#include "base/compare.h"
 #include "base/protobuf.h"
 #include "jfr/format.h"
 #include "jfr/reader/record.h"
 
 #include <endian.h>
+#include <stdlib.h>
 
 enum { PADDED_SIZE = 5 };
 
@@ -17,18 +19,30 @@ static void put_varint(struct buffer *out, uint64_t value) {
     buffer_put_byte(out, (uint8_t)value);
 }
 
+static int by_offset(const void *left, const void *right) {
+    return COMPARE(((const struct id_map_entry *)left)->value, ((const struct id_map_entry *)right)->value);
+}
+
+// In the order of the file, since that of the table differs from run to run.
 static void put_pool(const struct jfr_chunk *chunk, const struct jfr_type *type, struct buffer *out) {
     const struct id_map *pool = &chunk->contents[type->index].constants;
+    struct id_map_entry *entries = malloc(pool->count * sizeof *entries);
+    out->failed |= !entries;
+    if (!entries) return;
+    size_t count = 0;
+    for (size_t i = 0; i < pool->capacity; i++)
+        if (pool->entries[i].value) entries[count++] = pool->entries[i];
+    qsort(entries, count, sizeof *entries, by_offset);
     put_varint(out, type->id);
-    put_varint(out, pool->count);
-    for (size_t i = 0; i < pool->capacity; i++) {
-        if (!pool->entries[i].value) continue;
-        const uint8_t *value = chunk->bytes + pool->entries[i].value;
+    put_varint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *value = chunk->bytes + entries[i].value;
         struct jfr_cursor cursor = {value, chunk->bytes + chunk->size, false};
         jfr_skip(&cursor, type);
-        put_varint(out, pool->entries[i].key);
+        put_varint(out, entries[i].key);
         buffer_put(out, value, cursor.at - value);
     }
+    free(entries);
 }
 
 static void put_checkpoint(const struct jfr_chunk *chunk, struct buffer *out) {

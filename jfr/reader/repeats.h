@@ -66,7 +66,8 @@ static inline const uint8_t *jfr_after_varint(const uint8_t *at) {
     return at + (ends ? __builtin_ctzll(ends) / 8 + 1 : 9);
 }
 
-// False if the event is too long, damaged or too near the chunk's end; the caller must then handle it.
+// False if the event is too long, too heavy, damaged or too near the chunk's end; the caller must then handle
+// it.
 static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr_chunk *chunk,
                                    const struct jfr_type *type, struct jfr_likeness likeness,
                                    struct jfr_cursor fields) {
@@ -81,7 +82,7 @@ static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr
             if (field == likeness.last_key) key_end = rest.at;
         }
         amount = jfr_varint(&rest);
-        if (rest.at > fields.end || amount >> 63) return false;
+        if (rest.at > fields.end || (amount | likeness.least) >> 32) return false; // or the sum could wrap
     }
     size_t size = key_end - key, last = size / 8;
     if (last >= JFR_REPEAT_WORDS) return false;

@@ -227,7 +227,8 @@ static int put_kind(const struct profile *profile, struct view_options options, 
     struct view view;
     struct buffer rows = {0};
     view_open(&view, profile, &options);
-    for (const struct row *row = profile->rows; row < profile->rows + profile->row_count; row++) {
+    for (size_t i = 0; i < profile->row_count; i++) {
+        const struct row *row = &profile->rows[i];
         if (!view_shows(&view, row)) continue;
         struct amounts amounts = amounts_of(row);
         amounts_add(&view.all, &amounts);

@@ -77,6 +77,8 @@ int loader_add_line(struct loader *loader, const char *line, size_t size, struct
     if (number == line || !parse_count(number, end, &samples.count))
         return fail(error, EINVAL,
                     "it does not end in a space and a whole number, as 'main;run;work 12' does");
+    if (samples.count > INT64_MAX - loader->facts->totals[KIND_COLLAPSED].count)
+        return fail(error, EINVAL, "its count would bring the total to 2^63 or more");
     for (end = number; is_blank(end[-1]);) end--;
 
     loader->frames.size = 0;

@@ -2,11 +2,14 @@
 // fields. They are gathered as text and tested, and only then does the part that is kept enter the profile.
 #include "profile/load/loader.h"
 
+#include "jfr/reader/limits.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     CACHED_CONTEXTS = 1 << 15,
+    LABEL_COST = 64, // in bytes of a chunk's allowance, beside its text
     // The budget.
     VALUES_PER_KEY = 1000,
     LABEL_BUDGET = 1 << 14,
@@ -50,9 +53,9 @@ void contexts_begin_chunk(struct loader *loader) {
 
 struct context_fields context_fields_of(const struct jfr_type *type) {
     return (struct context_fields){
-        jfr_field_named(type, "contextId"), jfr_field_named(type, "spanId"),
-        jfr_field_named(type, "spanName"),  jfr_field_named(type, "traceIdHi"),
-        jfr_field_named(type, "traceIdLo"), jfr_field_named(type, "localRootSpanId"),
+        jfr_number_named(type, "contextId"), jfr_number_named(type, "spanId"),
+        jfr_number_named(type, "spanName"),  jfr_number_named(type, "traceIdHi"),
+        jfr_number_named(type, "traceIdLo"), jfr_number_named(type, "localRootSpanId"),
     };
 }
 
@@ -93,6 +96,7 @@ static const struct snapshot_label *label_ids(struct loader *loader, size_t offs
         buffer_put(&loader->frames, &label, sizeof label);
     }
     loader->profile->out_of_memory |= loader->frames.failed;
+    jfr_spend(chunk, cursor.at - chunk->bytes - offset);
     *count = loader->frames.size / sizeof(struct snapshot_label);
     return (const struct snapshot_label *)loader->frames.data;
 }
@@ -153,7 +157,7 @@ static void gather_labels(struct loader *loader, const struct context_key *key,
     const struct snapshot_label *labels = outside ? outside->labels : NULL;
     size_t count = outside ? outside->count : 0;
     if (key->definition) labels = label_ids(loader, key->definition, &count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && i <= MOST_LABELS && out->size <= MOST_LABEL_BYTES; i++) {
         put_terminated(out, string_of(loader, labels[i].key, key->definition));
         put_terminated(out, string_of(loader, labels[i].value, key->definition));
     }
@@ -162,6 +166,7 @@ static void gather_labels(struct loader *loader, const struct context_key *key,
 
     for (unsigned field = first_attribute; event && field < MIN(event->type->field_count, JFR_NO_FIELD);
          field++) {
+        if (out->size > MOST_LABEL_BYTES) break;
         put_terminated(out, event->type->fields[field].name);
         put_terminated(out, text_named(loader, event, event->type->fields[field].name));
     }
@@ -268,14 +273,28 @@ static resolved add_context(struct loader *loader, const struct context_key *key
     return flags | profile_intern_buffer(profile, &profile->contexts, bytes);
 }
 
+// Holds the gathered labels to their limits, since each is compared with all before it.
+static resolved cut_labels(struct loader *loader) {
+    const char *first = (const char *)loader->labels.data, *end = first + loader->labels.size,
+               *at = after(first);
+    size_t count = 0;
+    for (; at < end && count < MOST_LABELS && after(after(at)) - first <= MOST_LABEL_BYTES; count++)
+        at = after(after(at));
+    if (loader->chunk) jfr_spend(loader->chunk, loader->labels.size + count * LABEL_COST);
+    loader->labels.size = at - first;
+    return at < end ? RESOLVED_FOLDED : 0;
+}
+
 static resolved read_context(struct loader *loader, const struct context_key *key,
                              const struct jfr_record *event, unsigned first_attribute) {
+    if (loader->chunk && loader->chunk->allowance < 0) return RESOLVED;
     loader->labels.size = 0;
     put_terminated(&loader->labels, key->span_name ? string_of(loader, key->span_name, true) : "");
     gather_labels(loader, key, event, first_attribute);
     loader->profile->out_of_memory |= loader->labels.failed;
     if (loader->labels.failed || !loader->labels.data) return RESOLVED;
 
+    resolved flags = cut_labels(loader);
     struct description description = {.labels = &loader->labels, .span = (const char *)loader->labels.data};
     if (loader->options->condition_count) {
         description.ids = spell_ids(key->trace_hi, key->trace_lo, key->span_id);
@@ -284,7 +303,7 @@ static resolved read_context(struct loader *loader, const struct context_key *ke
             !conditions_hold(loader, FACET_TRACE, id_in, &description))
             return RESOLVED | RESOLVED_REJECTED;
     }
-    return add_context(loader, key, &description);
+    return flags | add_context(loader, key, &description);
 }
 
 resolved resolve_context(struct loader *loader, const struct jfr_record *event,

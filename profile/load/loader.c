@@ -65,7 +65,7 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
 #define EACH_BUFFER(loader)                                                                                  \
     {                                                                                                        \
         &(loader)->text, &(loader)->frames, &(loader)->method_frames, &(loader)->roles,                      \
-            &(loader)->broken_frames, &(loader)->verdicts, &(loader)->process_labels, &(loader)->labels,     \
+            &(loader)->frame_traits, &(loader)->verdicts, &(loader)->process_labels, &(loader)->labels,      \
             &(loader)->context_results, &(loader)->allocations, &(loader)->expanded                          \
     }
 
@@ -142,10 +142,12 @@ static void note_chunk(struct loader *loader) {
     const struct load_options *options = loader->options;
     int64_t end = chunk->start_nanos + chunk->duration;
     loader->facts->chunks++;
+    if (!jfr_spend(chunk, loader->facts->periods.size / sizeof(int64_t[2]))) return; // each is looked at
     profile_add_period(loader->profile, loader->side, MAX(chunk->start_nanos, options->from),
                        options->to ? MIN(end, options->to) : end);
     for (size_t i = 0; i < chunk->content_count; i++) {
         if (!chunk->contents[i].event_count) continue;
+        if (!jfr_spend(chunk, strlen(chunk->metadata.types[i].name))) return;
         uint32_t name = profile_add_string(loader->profile, chunk->metadata.types[i].name);
         struct id_map *counts = &loader->facts->event_counts;
         if (name) remember(loader, counts, name, id_map_get(counts, name) + chunk->contents[i].event_count);

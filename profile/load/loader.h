@@ -81,7 +81,7 @@ struct loader {
     struct id_map expansions; // by frame: where its count and its frames are in `expanded`, plus 1
     struct buffer expanded;
 
-    struct buffer broken_frames;   // a bool for each frame
+    struct buffer frame_traits;    // a byte for each frame
     struct buffer roles, verdicts; // by frame, and by stack
     struct id_map thread_verdicts, category_verdicts;
 
@@ -99,11 +99,20 @@ struct loader {
 };
 
 static inline uint64_t number_named(const struct jfr_record *record, const char *field) {
-    return record->values[jfr_field_named(record->type, field)];
+    return record->values[jfr_number_named(record->type, field)];
 }
 
 static inline bool is_in_range(const struct load_options *options, int64_t time) {
     return (!options->from || time >= options->from) && (!options->to || time <= options->to);
+}
+
+// Leaves out samples that would make a total wrap, and counts them as damaged. They come to decades.
+static inline void add_if_believable(struct loader *loader, struct samples *samples) {
+    const struct totals *totals = &loader->facts->totals[samples->key.kind];
+    if (UNLIKELY(samples->weight >> 60 || (totals->weight + samples->weight) >> 63))
+        loader->facts->unreadable++;
+    else
+        profile_add(loader->profile, samples);
 }
 
 // The field's text in the loader's scratch buffer.

@@ -142,6 +142,10 @@ static void weigh(const struct loader *loader, const struct binding *binding, co
     }
 }
 
+static uint64_t times_or_most(uint64_t weight, uint64_t count) {
+    return __builtin_mul_overflow(weight, count, &weight) ? UINT64_MAX : weight;
+}
+
 static bool is_in_time(const struct loader *loader, const struct row_key *key, int64_t time) {
     const struct survey *spans = loader->options->spans;
     return is_in_range(loader->options, time) &&
@@ -160,7 +164,7 @@ static inline void add_samples(struct loader *loader, const struct binding *bind
     // A wait may have begun long before the recording.
     samples->time =
         MAX(loader->facts->start, MIN(samples->time, loader->chunk->start_nanos + loader->chunk->duration));
-    profile_add(loader->profile, samples);
+    add_if_believable(loader, samples);
 }
 
 static enum kind kind_of_execution_sample(const struct settings *settings, enum state state) {
@@ -179,6 +183,7 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     resolved context = loader->wants_contexts ? resolve_context(loader, event, &binding->context) : RESOLVED;
     if (context & RESOLVED_REJECTED) return;
     resolved stack = resolve_stack(loader, event, binding->stack);
+    if (UNLIKELY(loader->chunk->allowance < 0)) return;
     if (binding->source.leaf_class)
         stack = add_class_leaf(loader, stack, event, binding->leaf_class, binding->leaf_type);
     resolved thread =
@@ -192,20 +197,21 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     resolved flags = stack | thread | context;
     if (samples.count <= 1 || !loader->time_matters || loader->producer == PRODUCER_DATADOG) {
         if (binding->repeat) samples.count *= binding->repeat->count;
-        samples.weight = binding->repeat && binding->likeness.summed ? binding->repeat->sum
-                                                                     : samples.weight * samples.count;
+        samples.weight = binding->repeat && binding->likeness.summed
+                             ? binding->repeat->sum
+                             : times_or_most(samples.weight, samples.count);
         add_samples(loader, binding, event, &samples, flags);
         return;
     }
     // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
-    uint64_t left = samples.count, span = jfr_nanos(event, jfr_field_named(event->type, "timeSpan"));
+    uint64_t left = samples.count, span = jfr_nanos(event, jfr_number_named(event->type, "timeSpan"));
     uint64_t step = span ? span / (left - 1) : MIN(samples.interval, (UINT64_C(1) << 60) / left);
     uint64_t at_once = MIN(MAX(event->values[binding->at_once], 1), left),
              merged = 1 + left / at_once / MOST_STEPS_OF_A_BATCH;
     for (at_once *= merged, step *= merged; left; samples.time += step) {
         struct samples some = samples;
         some.count = MIN(left, at_once);
-        some.weight *= some.count;
+        some.weight = times_or_most(some.weight, some.count);
         left -= some.count;
         add_samples(loader, binding, event, &some, flags);
     }
@@ -225,7 +231,7 @@ static void read_user_event(struct loader *loader, struct binding *binding, cons
     resolved context = resolve_context(loader, event, &binding->context);
     resolved stack = event->values[binding->stack] ? resolve_stack(loader, event, binding->stack) : RESOLVED;
     struct row_key key = {0};
-    if (context & RESOLVED_REJECTED ||
+    if (context & RESOLVED_REJECTED || loader->chunk->allowance < 0 ||
         !place_sample(loader, &key, stack, resolve_thread(loader, event, binding->thread), STATE_RUNNING) ||
         !is_in_time(loader, &key, kept.time))
         return;
@@ -273,10 +279,10 @@ static bool bind_source(struct loader *loader, const struct jfr_type *type, cons
         binding->source.interval = INTERVAL_JDK_JAVA;
     // Contrail says what a sampled event stands for, where that is more than the event itself.
     binding->amount =
-        loader->producer == PRODUCER_CONTRAIL ? jfr_field_named(type, "estimate") : JFR_NO_FIELD;
-    if (binding->amount == JFR_NO_FIELD) binding->amount = jfr_field_named(type, source->amount);
-    binding->at_once = jfr_field_named(type, "atOnce");
-    binding->scale = strcmp(source->amount, "weight") != 0 ? jfr_field_named(type, "weight") : JFR_NO_FIELD;
+        loader->producer == PRODUCER_CONTRAIL ? jfr_number_named(type, "estimate") : JFR_NO_FIELD;
+    if (binding->amount == JFR_NO_FIELD) binding->amount = jfr_number_named(type, source->amount);
+    binding->at_once = jfr_number_named(type, "atOnce");
+    binding->scale = strcmp(source->amount, "weight") != 0 ? jfr_number_named(type, "weight") : JFR_NO_FIELD;
     binding->leaf_class = source->leaf_class ? jfr_field_named(type, source->leaf_class) : JFR_NO_FIELD;
     binding->leaf_type = strstr(type->name, "OutsideTLAB") ? FRAME_CLASS_OUTSIDE_TLAB : FRAME_CLASS;
     if (source->kind != KIND_NATIVE_MEMORY) binding->address = JFR_NO_FIELD;
@@ -293,11 +299,11 @@ static bool bind_source(struct loader *loader, const struct jfr_type *type, cons
 static bool bind(struct loader *loader, const struct jfr_type *type, struct binding *binding) {
     unsigned sampled_thread = jfr_field_named(type, "sampledThread");
     *binding = (struct binding){
-        .time = jfr_field_named(type, "startTime"),
+        .time = jfr_number_named(type, "startTime"),
         .thread = sampled_thread != JFR_NO_FIELD ? sampled_thread : jfr_field_named(type, "eventThread"),
         .stack = jfr_field_named(type, "stackTrace"),
         .state = jfr_field_named(type, "state"),
-        .address = jfr_field_named(type, "address"),
+        .address = jfr_number_named(type, "address"),
         .context = context_fields_of(type),
     };
     for (size_t i = 0; i < COUNT_OF(SOURCES); i++)

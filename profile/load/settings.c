@@ -163,7 +163,7 @@ void read_datadog_config(struct loader *loader, const struct jfr_record *event, 
         if (interval_at(&loader->settings, interval, 0) &&
             loader->settings.intervals[interval].changes[0].time != INT64_MIN)
             continue;
-        set_interval(loader, interval, 0, jfr_nanos(event, jfr_field_named(event->type, FIELDS[i])));
+        set_interval(loader, interval, 0, jfr_nanos(event, jfr_number_named(event->type, FIELDS[i])));
     }
 }
 

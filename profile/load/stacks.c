@@ -35,6 +35,8 @@ static const struct {
     {"Kernel", FRAME_KERNEL},
 };
 
+enum { TRAIT_BROKEN = 1, TRAIT_LONG_NAME = 2, LONG_NAME = 1024 };
+
 // Frames by which a profiler says that its walk failed.
 static const char *const BROKEN_FRAMES[] = {"[broken_*", "break_*", "*unknown_Java*", "*not_walkable*"};
 
@@ -151,17 +153,31 @@ static bool is_broken(const struct profile *profile, uint32_t frame) {
     return false;
 }
 
+static size_t name_size(const struct profile *profile, uint32_t frame) {
+    const struct frame *parts = profile_frame(profile, frame);
+    const struct interned *strings = profile->strings.items;
+    return (size_t)strings[parts->owner].size + strings[parts->name].size + strings[parts->descriptor].size;
+}
+
+static uint8_t traits_of(const struct profile *profile, uint32_t frame) {
+    if (name_size(profile, frame) > LONG_NAME) return TRAIT_LONG_NAME;
+    return is_broken(profile, frame) ? TRAIT_BROKEN : 0;
+}
+
 resolved add_stack(struct loader *loader) {
     resolved stack =
         RESOLVED | profile_intern_buffer(loader->profile, &loader->profile->stacks, &loader->frames);
     struct stack frames = profile_stack(loader->profile, (uint32_t)stack);
-    struct buffer *known = &loader->broken_frames;
+    struct buffer *known = &loader->frame_traits;
     while (known->size < loader->profile->frames.count && !known->failed)
-        buffer_put_byte(known, is_broken(loader->profile, known->size));
+        buffer_put_byte(known, traits_of(loader->profile, known->size));
     loader->profile->out_of_memory |= known->failed;
     uint8_t any = 0;
     for (uint32_t i = 0; i < frames.depth && !known->failed; i++) any |= known->data[frames.frames[i]];
-    return any ? stack | RESOLVED_BROKEN : stack;
+    // An output spells the name wherever a stack refers to it.
+    for (uint32_t i = 0; any & TRAIT_LONG_NAME && loader->chunk && i < frames.depth; i++)
+        if (!jfr_spend(loader->chunk, name_size(loader->profile, frames.frames[i]))) return RESOLVED;
+    return any & TRAIT_BROKEN ? stack | RESOLVED_BROKEN : stack;
 }
 
 static resolved add_lone_reason(struct loader *loader, const char *reason) {
@@ -178,8 +194,8 @@ static NOINLINE resolved read_stack(struct loader *loader, const struct jfr_reco
     if (!count) return add_lone_reason(loader, "[no_stack]");
     const struct jfr_type *type = trace->type->fields[list].type;
     struct frame_fields fields = {jfr_field_named(type, "method"), jfr_field_named(type, "type"),
-                                  jfr_field_named(type, "lineNumber"),
-                                  jfr_field_named(type, "bytecodeIndex")};
+                                  jfr_number_named(type, "lineNumber"),
+                                  jfr_number_named(type, "bytecodeIndex")};
     size_t depth = count + (number_named(trace, "truncated") != 0);
     loader->frames.size = 0;
     uint32_t *frames = (uint32_t *)buffer_reserve(&loader->frames, depth * sizeof *frames);
@@ -267,6 +283,7 @@ resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_
     resolved longer = id_map_get(&loader->leaf_stacks, key);
     if (UNLIKELY(!longer)) {
         struct stack frames = profile_stack(profile, (uint32_t)stack);
+        jfr_spend(loader->chunk, frames.depth * sizeof *frames.frames);
         loader->frames.size = 0;
         buffer_put(&loader->frames, frames.frames, frames.depth * sizeof *frames.frames);
         if (loader->producer != PRODUCER_CONTRAIL && !loader->frames.failed)

@@ -21,7 +21,7 @@ static void add_span(void *data, const struct jfr_type *type, UNUSED const uint8
     struct span_visit *visit = data;
     struct jfr_record event, thread;
     if (!jfr_decode(visit->chunk, type, &fields, &event)) return;
-    int64_t duration = jfr_nanos(&event, jfr_field_named(type, "duration"));
+    int64_t duration = jfr_nanos(&event, jfr_number_named(type, "duration"));
     if (duration < visit->survey->shortest_span) return;
     visit->tag.size = 0;
     jfr_text(&event, jfr_field_named(type, "tag"), &visit->tag);

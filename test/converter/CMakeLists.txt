@@ -2,7 +2,7 @@ add_library(made_recording STATIC made_recording.cpp shop.cpp)
 target_link_libraries(made_recording PUBLIC test_support)
 
 contrail_test(converter_unit_test unit classify_test.cpp damage_test.cpp report_test.cpp
-    LINK made_recording contrail_input contrail_reader)
+    LINK made_recording conversion contrail_reader)
 target_link_options(converter_unit_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 if(CONTRAIL_SANITIZE)
     return()
@@ -14,6 +14,6 @@ target_include_directories(tagged PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tagged PRIVATE contrail)
 
 contrail_test(converter_test system
-    categories_test.cpp exports_test.cpp inputs_test.cpp outputs_test.cpp producers_test.cpp selection_test.cpp
-    units_test.cpp versions_test.cpp converting.cpp
+    categories_test.cpp exports_test.cpp inputs_test.cpp limits_test.cpp outputs_test.cpp producers_test.cpp
+    selection_test.cpp units_test.cpp versions_test.cpp converting.cpp
     LINK made_recording NEEDS jfrconv contrail contrail_reader tagged converter_classes)

@@ -1,4 +1,5 @@
 // Cut and corrupted inputs, in this process so that the sanitizers watch. --gtest_repeat tries new ones.
+#include "fuzz/mutation.h"
 #include "shop.h"
 #include "support/files.h"
 #include "support/jdk.h"
@@ -6,81 +7,28 @@
 
 #include <contrail_reader.h>
 #include <gmock/gmock.h>
-#include <random>
-#include <sys/mman.h>
-#include <unistd.h>
 
 extern "C" {
-#include "input/input.h"
-#include "profile/formats/formats.h"
-#include "profile/load/load.h"
+#include "fuzz/conversion.h"
 }
 
 namespace {
 
-size_t random_below(size_t limit) {
-    static std::mt19937 numbers; // the same in every run
-    return numbers() % limit;
-}
-
 // Reads an input as jfrconv does, writes it in one of the formats, and repairs it.
-class Conversion {
-  public:
+struct Conversion {
     explicit Conversion(const std::string &input) {
-        const format &chosen = FORMATS[random_below(FORMAT_COUNT)];
-        load_options options = {};
-        options.kinds = ALL_KINDS;
-        profile loaded;
-        EXPECT_TRUE(profile_init(&loaded, chosen.keep, nullptr));
-        loader_ = loader_create(&loaded, 0, &options);
-        const input_handler handler = {this, nullptr, take_chunk, take_line, take_warning, nullptr};
-        int fd = memfd_create("input", MFD_CLOEXEC);
-        EXPECT_EQ(pwrite(fd, input.data(), input.size(), 0), static_cast<ssize_t>(input.size()));
-        error failure;
-        if (input_read(fd, "input", &handler, &failure)) complaints += failure.text;
-        close(fd);
-        loader_free(loader_);
-
-        for (const totals &kind : loaded.facts[0].totals) samples += kind.count;
-        view_options view = {};
-        view.kinds = profile_kinds(&loaded) | KIND_BIT(KIND_CPU);
-        view.total = true;
-        view.flat = view.traces = 10;
-        output out = {};
-        EXPECT_EQ(chosen.write ? chosen.write(&loaded, &view, &out) : 0, 0) << chosen.name;
-        buffer_free(&out.buffer);
-        profile_free(&loaded);
+        conversion run = {};
+        run.format = &FORMATS[random_below(FORMAT_COUNT)];
+        run.view.total = true;
+        conversion_run(&run, input.data(), input.size());
+        samples = run.samples;
+        complaints = buffer_text(&run.complaints);
+        repaired.assign(buffer_text(&run.repaired.buffer), run.repaired.buffer.size);
+        conversion_free(&run);
     }
 
-    uint64_t samples = 0;
+    uint64_t samples;
     std::string complaints, repaired;
-
-  private:
-    static int take_chunk(void *data, const jfr_chunk *chunk, error * /*unused*/) {
-        auto *self = static_cast<Conversion *>(data);
-        // The input is mapped, where a read past its end would go unnoticed.
-        std::vector<uint8_t> exact(chunk->bytes, chunk->bytes + chunk->size);
-        jfr_chunk copy = {};
-        EXPECT_EQ(jfr_chunk_open(&copy, exact.data(), exact.size()), 0);
-        const jfr_chunk *used = copy.contents ? &copy : chunk;
-        output out = {};
-        jfr_chunk_repair(used, &out);
-        self->repaired.append(buffer_text(&out.buffer), out.buffer.size);
-        int status = loader_add_chunk(self->loader_, used);
-        buffer_free(&out.buffer);
-        jfr_chunk_free(&copy);
-        return status;
-    }
-
-    static int take_line(void *data, const char *line, size_t size, error *failure) {
-        return loader_add_line(static_cast<Conversion *>(data)->loader_, line, size, failure);
-    }
-
-    static void take_warning(void *data, const char *message) {
-        static_cast<Conversion *>(data)->complaints += message;
-    }
-
-    loader *loader_;
 };
 
 void expect_a_sound_repair(const Conversion &damaged) {
@@ -103,20 +51,6 @@ void try_cuts(const std::string &chunk, size_t cuts) {
         EXPECT_LE(cut.samples, 2 * whole);
         expect_a_sound_repair(cut);
     }
-}
-
-std::string corrupted(std::string bytes) {
-    for (size_t left = 1 + random_below(4); left; left--) {
-        size_t at = random_below(random_below(8) ? bytes.size() : std::min<size_t>(bytes.size(), 68));
-        size_t size = std::min(1 + random_below(12), bytes.size() - at - 1);
-        switch (random_below(5)) {
-        case 0: bytes.replace(at, size, size, '\0'); break;
-        case 1: bytes.replace(at, size, size, '\xff'); break;
-        case 2: bytes.erase(at, size); break;
-        default: bytes[at] = static_cast<char>(bytes[at] ^ 1 << random_below(8));
-        }
-    }
-    return bytes;
 }
 
 void try_corruptions(const std::string &input, size_t times) {

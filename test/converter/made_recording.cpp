@@ -148,8 +148,8 @@ Fields MadeChunk::fields_of_constant(const std::string &type, const std::string 
     }
     if (type == "jdk.types.StackTrace") {
         std::vector<Fields> frames;
-        for (const std::string &name : split(text, ';'))
-            frames.insert(frames.begin(), frame_of(name, 10 + frames.size()));
+        for (const std::string &name : split(text, ';')) frames.push_back(frame_of(name, 10 + frames.size()));
+        std::reverse(frames.begin(), frames.end());
         return {{"frames", frames}};
     }
     return {{type == "java.lang.Class" ? "name" : types_.at(type).fields[0].name, text}};

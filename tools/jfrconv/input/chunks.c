@@ -2,6 +2,7 @@
 #include "input/reading.h"
 
 #include "jfr/format.h"
+#include "jfr/reader/limits.h"
 #include "profile/kinds.h"
 
 #include <errno.h>
@@ -44,6 +45,9 @@ static void tell_of_damage(struct reading *reading, struct tally *tally, const s
                   " bytes cannot be read");
     if (chunk->contents)
         put_bytes(&text, "; ", events, " events were saved");
+    else if (chunk->has_huge_metadata)
+        buffer_printf(&text, ", since its metadata is over the limits of %d MB and %d levels",
+                      LARGEST_METADATA >> 20, DEEPEST_ELEMENT);
     else
         buffer_put_text(&text, ", since its metadata is lost");
     warn(reading, tally, &text);
@@ -70,6 +74,23 @@ static void skip_stray_bytes(struct reading *reading, struct tally *tally) {
     window_advance(&reading->window, skipped);
 }
 
+static int hand_over(struct reading *reading, struct jfr_chunk *chunk) {
+    const struct window *window = &reading->window;
+    uint64_t allowed =
+        window->stream ? stream_allowance(window->stream) : growth_allowed(window->position + chunk->size);
+    chunk->allowance = (int64_t)(allowed - reading->fetched);
+    int status = reading->handler->chunk(reading->handler->data, chunk, reading->error);
+    reading->fetched = allowed - chunk->allowance;
+    if (status || chunk->allowance >= 0) return status;
+    return fail(
+        reading->error, E2BIG,
+        "cannot read %s: its stacks, names and labels come to over %d times its size, which no profiler's "
+        "do. %s",
+        reading->name, MOST_GROWTH,
+        window->stream && window->stream->source ? "If you trust it, unpack it first"
+                                                 : "-o collapsed asks least of it");
+}
+
 static int read_chunk(struct reading *reading, struct tally *tally, struct jfr_chunk *chunk, size_t extent) {
     size_t size;
     reading->shown = window_show(&reading->window, extent, &size);
@@ -81,7 +102,14 @@ static int read_chunk(struct reading *reading, struct tally *tally, struct jfr_c
     tally->all_bytes += chunk->size + chunk->missing_bytes;
     tally->lost_bytes += chunk->damaged_bytes + chunk->missing_bytes;
     if (jfr_chunk_is_damaged(chunk)) tell_of_damage(reading, tally, chunk);
-    int status = reading->handler->chunk(reading->handler->data, chunk, reading->error);
+    reading->damaged_chunks += jfr_chunk_is_damaged(chunk);
+    if (reading->damaged_chunks > MOST_DAMAGED_CHUNKS)
+        return fail(
+            reading->error, E2BIG,
+            "cannot read %s: over %d of its chunks are damaged. If it joins many recordings, name them "
+            "as separate inputs",
+            reading->name, MOST_DAMAGED_CHUNKS);
+    int status = hand_over(reading, chunk);
     window_advance(&reading->window, chunk->size);
     reading_progress(reading, 0);
     return status;

@@ -1,6 +1,7 @@
 #include "input/reading.h"
 
 #include "base/saved_text.h"
+#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_LAYERS = 4, BYTES_TO_TELL_BY = 4096 };
+enum { BYTES_TO_TELL_BY = 4096 };
 
 // What people give a converter by mistake, or cannot know that it does not read.
 static const struct {
@@ -64,11 +65,13 @@ static int read_content(struct reading *reading) {
 
 // Puts decompressors on top of a stream while it is compressed. False when memory runs out.
 static bool unwrap(struct stream **stream) {
-    for (int layers = 0; layers < MOST_LAYERS; layers++) {
+    _Static_assert(MOST_LAYERS == 4, "the message names it");
+    for (int layers = 0; layers <= MOST_LAYERS; layers++) {
         struct stream *inner = stream_decompress(*stream);
         if (!inner || inner == *stream) return inner != NULL;
         *stream = inner;
     }
+    stream_refuse(*stream, "it is compressed more than four times over. If you trust it, unpack it first");
     return true;
 }
 
@@ -105,8 +108,12 @@ static int read_entry(struct reading *reading, struct stream *zip, const char *e
     struct stream *stream = zip;
     int status =
         unwrap(&stream) ? read_stream(reading, stream) : fail(reading->error, ENOMEM, "out of memory");
+    bool is_refused = stream_is_refused(stream);
     const char *problem = close_layers(stream, zip);
-    if (problem) reading_warn(reading, "%s; what follows is lost", problem);
+    if (problem && is_refused)
+        status = fail(reading->error, E2BIG, "cannot read %s: %s", name.text, problem);
+    else if (problem)
+        reading_warn(reading, "%s; what follows is lost", problem);
     if (status == -ENODATA) reading_warn(reading, "skipped, as it is not a recording");
     reading->name = archive;
     return status;
@@ -117,7 +124,12 @@ static int read_archive(struct reading *reading, struct stream **stream) {
     if (!zip) return fail(reading->error, ENOMEM, "out of memory");
     *stream = zip;
     bool has_recording = false;
+    size_t count = 0;
     for (const char *entry; (entry = zip_next(zip));) {
+        if (++count > MOST_ZIP_ENTRIES)
+            return fail(reading->error, E2BIG,
+                        "the archive %s holds over %d files. Unpack it, and name the recordings",
+                        reading->name, MOST_ZIP_ENTRIES);
         int status = read_entry(reading, zip, entry);
         if (status && status != -ENODATA) return status;
         has_recording |= !status;
@@ -139,10 +151,10 @@ int input_read(int fd, const char *name, const struct input_handler *handler, st
     int status = !stream || !unwrap(&stream) ? fail(error, ENOMEM, "out of memory")
                  : stream_is_zip(stream)     ? read_archive(&reading, &stream)
                                              : read_stream(&reading, stream);
-    int read_error = reading.file ? reading.file->read_error : 0;
+    int code = stream_is_refused(stream) ? E2BIG : reading.file ? reading.file->read_error : 0;
     const char *problem = close_layers(stream, NULL);
-    if (problem && (read_error || status == -ENODATA))
-        return fail(error, read_error ? read_error : ENODATA, "cannot read %s: %s", name, problem);
+    if (problem && (code || status == -ENODATA))
+        return fail(error, code ? code : ENODATA, "cannot read %s: %s", name, problem);
     if (problem) reading_warn(&reading, "%s; what follows is lost", problem);
     return status;
 }
@@ -158,12 +170,17 @@ int input_load(const char *path, struct buffer *content, struct error *error) {
     if (fd < 0) return fd;
     struct stream *stream = stream_of_file(fd);
     bool has_memory = stream && unwrap(&stream);
-    for (size_t size = has_memory; size && !content->failed; stream->start += size) {
+    for (size_t size = has_memory; size && !content->failed && content->size <= LARGEST_SIDE_FILE;
+         stream->start += size) {
         const uint8_t *bytes = stream_peek(stream, 1, &size);
         buffer_put(content, bytes, size);
     }
     const char *problem = close_layers(stream, NULL);
     close(fd);
     if (!has_memory || content->failed) return fail(error, ENOMEM, "out of memory");
+    if (!problem && content->size > LARGEST_SIDE_FILE)
+        return fail(error, E2BIG,
+                    "cannot read %s: a file of rules or labels can have at most %d MB. Is it the right one?",
+                    path, LARGEST_SIDE_FILE >> 20);
     return problem ? fail(error, EIO, "cannot read %s: %s", path, problem) : 0;
 }

@@ -2,6 +2,7 @@
 #include "input/reading.h"
 
 #include "base/saved_text.h"
+#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,8 +22,16 @@ static size_t without_number(const char *line, size_t size) {
     return end && end < size && line[end - 1] == ' ' ? end - 1 : 0;
 }
 
+static int refuse_long_line(const struct lines *lines) {
+    return fail(lines->reading->error, E2BIG,
+                "cannot read %s: line %" PRIu64
+                " is over %d MB long. Collapsed text has one stack on each line",
+                lines->reading->name, lines->number + 1, LONGEST_LINE >> 20);
+}
+
 static int take_line(struct lines *lines, const uint8_t *bytes, size_t size) {
     const struct input_handler *handler = lines->reading->handler;
+    if (size > LONGEST_LINE) return refuse_long_line(lines);
     lines->number++;
     lines->repaired.size = 0;
     saved_text_put(&lines->repaired, SAVED_UTF8, bytes, size);
@@ -51,7 +60,7 @@ static int take_lines(struct lines *lines, bool is_last) {
     for (uint8_t *stop; !status && (stop = memchr(at, line_end, end - at)); at = stop + 1)
         status = take_line(lines, at, stop - at - (stop > at && stop[-1] == '\r'));
     memmove(text->data, at, text->size = end - at);
-    return status;
+    return !status && text->size > LONGEST_LINE ? refuse_long_line(lines) : status;
 }
 
 static int conclude(const struct lines *lines) {

@@ -12,6 +12,7 @@ struct reading {
     const struct stream *file;      // under every other stream
     uint64_t file_start, file_size; // 0 for a pipe
     const uint8_t *shown;
+    uint64_t fetched, damaged_chunks; // of all the files in an archive
 };
 
 // The warning begins with the input's name.

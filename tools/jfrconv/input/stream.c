@@ -1,5 +1,7 @@
 #include "input/stream.h"
 
+#include "jfr/reader/limits.h"
+
 #include <errno.h>
 #include <lz4frame.h>
 #include <stdlib.h>
@@ -8,11 +10,17 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define CUT "the compressed data ends too early"
 #define DAMAGED "the compressed data is damaged"
+#define BOMB                                                                                                 \
+    "it unpacks to over 1,000 times its size, as a compression bomb does. If you trust it, unpack it first"
+#define WINDOW                                                                                               \
+    "it needs over 512 MB to unpack, or more than there is. Use: zstd -dc --long=31 FILE | jfrconv -"
+_Static_assert(MOST_GROWTH == 1000 && LARGEST_ZSTD_WINDOW_BITS == 29, "the messages name them");
 
-enum { GZIP_HEADER = 16, LARGEST_ZSTD_WINDOW_BITS = 31 };
+enum { GZIP_HEADER = 16 };
 
 struct stream *stream_create(struct stream *source) {
     struct stream *stream = calloc(1, sizeof *stream);
@@ -27,6 +35,26 @@ struct stream *stream_close(struct stream *stream) {
     return source;
 }
 
+static struct stream *file_under(struct stream *stream) {
+    while (stream->source) stream = stream->source;
+    return stream;
+}
+
+uint64_t stream_allowance(struct stream *stream) {
+    const struct stream *file = file_under(stream);
+    return growth_allowed(file->produced - (file->end - file->start));
+}
+
+void stream_refuse(struct stream *stream, const char *problem) {
+    stream->problem = problem;
+    stream->is_refused = true;
+}
+
+bool stream_is_refused(const struct stream *stream) {
+    while (stream && !stream->is_refused) stream = stream->source;
+    return stream != NULL;
+}
+
 const uint8_t *stream_peek(struct stream *stream, size_t wanted, size_t *size) {
     while (stream->end - stream->start < wanted && !stream->problem) {
         memmove(stream->buffer, stream->buffer + stream->start, stream->end - stream->start);
@@ -37,6 +65,8 @@ const uint8_t *stream_peek(struct stream *stream, size_t wanted, size_t *size) {
         if (!more) break;
         stream->end += more;
         stream->produced += more;
+        if (stream->source && (file_under(stream)->unpacked += more) > stream_allowance(stream))
+            stream_refuse(stream, BOMB);
     }
     *size = stream->end - stream->start;
     return stream->buffer + stream->start;
@@ -109,7 +139,8 @@ struct framed {
     enum step_result {
         IN_FRAME,
         BETWEEN_FRAMES,
-        FAILED
+        FAILED,
+        TOO_LARGE
     } (*step)(void *context, const uint8_t *in, size_t *in_size, uint8_t *out, size_t *out_size);
     void *context;
     enum step_result last;
@@ -122,6 +153,9 @@ static enum step_result step_zstd(void *context, const uint8_t *in, size_t *in_s
     size_t hint = ZSTD_decompressStream(context, &target, &source);
     *in_size = source.pos;
     *out_size = target.pos;
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(hint);
+    if (code == ZSTD_error_frameParameter_windowTooLarge || code == ZSTD_error_memory_allocation)
+        return TOO_LARGE;
     return ZSTD_isError(hint) ? FAILED : hint ? IN_FRAME : BETWEEN_FRAMES;
 }
 
@@ -141,6 +175,7 @@ static size_t produce_framed(struct stream *stream, uint8_t *bytes, size_t size)
         framed->last = framed->step(framed->context, in, &taken, bytes, &got);
         stream->source->start += taken;
         if (framed->last == FAILED) stream->problem = DAMAGED;
+        if (framed->last == TOO_LARGE) stream_refuse(stream, WINDOW);
         if (framed->last == IN_FRAME && !available && !got) stream->problem = CUT;
         if (got || stream->problem) return got;
     }

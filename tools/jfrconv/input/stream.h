@@ -14,7 +14,9 @@ struct stream {
     int fd;
     int read_error;      // an errno
     const char *problem; // why it ended early, or NULL
+    bool is_refused;     // the problem is a limit, so a part of the content must not pass for all of it
     uint64_t produced;
+    uint64_t unpacked; // of a file: by all the layers that have been above it
     size_t start, end; // of the unread bytes in `buffer`
     uint8_t buffer[128 << 10];
 };
@@ -28,6 +30,14 @@ struct stream *stream_close(struct stream *stream);
 
 // The unread bytes: at least `wanted`, unless the stream ends first. Add what is used of them to `start`.
 const uint8_t *stream_peek(struct stream *stream, size_t wanted, size_t *size);
+
+// How much all that is made of the stream's file may come to by now.
+uint64_t stream_allowance(struct stream *stream);
+
+void stream_refuse(struct stream *stream, const char *problem);
+
+// Of this layer, or one below it.
+bool stream_is_refused(const struct stream *stream);
 
 // A stream of what `source` holds if that is gzip, zstd or lz4, else `source`. NULL when memory runs out.
 struct stream *stream_decompress(struct stream *source);

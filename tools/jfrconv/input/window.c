@@ -30,7 +30,8 @@ static void fill(struct window *window, size_t wanted) {
     while (window->stream && !window->failure && window->size - window->position < wanted) {
         size_t size;
         const uint8_t *bytes = stream_peek(window->stream, 1, &size);
-        if (!size) return;
+        if (stream_is_refused(window->stream)) window->failure = E2BIG;
+        if (!size || window->failure) return;
         window->failure = -file_write(window->fd, bytes, size);
         window->stream->start += size;
         window->size += size;

@@ -1,0 +1,109 @@
+#include "conversion.h"
+
+#include "base/file.h"
+#include "base/utf8.h"
+#include "input/input.h"
+#include "targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct run {
+    struct conversion *conversion;
+    struct loader *loader;
+    struct survey survey;
+};
+
+int file_of_bytes(const void *bytes, size_t size) {
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    PROMISE(fd >= 0 && file_write_at(fd, bytes, size, 0) == 0);
+    return fd;
+}
+
+uint8_t *exact_copy(const void *bytes, size_t size) {
+    uint8_t *copy = malloc(size);
+    PROMISE(copy);
+    if (size) memcpy(copy, bytes, size);
+    return copy;
+}
+
+static int take_chunk(void *data, const struct jfr_chunk *chunk, UNUSED struct error *error) {
+    struct run *run = data;
+    // The input is mapped, where a read past its end would go unnoticed.
+    uint8_t *bytes = exact_copy(chunk->bytes, chunk->size);
+    struct jfr_chunk copy = {0};
+    PROMISE(jfr_chunk_open(&copy, bytes, chunk->size) == 0);
+    copy.continues = chunk->continues;
+    copy.allowance = chunk->allowance;
+    const struct jfr_chunk *used = copy.contents ? &copy : chunk;
+    jfr_chunk_repair(used, &run->conversion->repaired);
+    PROMISE(survey_add_chunk(&run->survey, used) == 0);
+    int status = loader_add_chunk(run->loader, used);
+    if (used == &copy) jfr_spend(chunk, chunk->allowance - copy.allowance);
+    jfr_chunk_free(&copy);
+    free(bytes);
+    return status;
+}
+
+static int take_line(void *data, const char *line, size_t size, struct error *error) {
+    char *copy = (char *)exact_copy(line, size);
+    int status = loader_add_line(((struct run *)data)->loader, copy, size, error);
+    free(copy);
+    return status;
+}
+
+static void take_warning(void *data, const char *message) {
+    buffer_printf(&((struct run *)data)->conversion->complaints, "%s\n", message);
+}
+
+static void load_side(struct conversion *conversion, struct profile *profile, unsigned side, int fd) {
+    struct run run = {conversion, loader_create(profile, side, &conversion->load), {.wants_spans = true}};
+    const struct input_handler handler = {&run, NULL, take_chunk, take_line, take_warning, NULL};
+    struct error error = {""};
+    lseek(fd, 0, SEEK_SET);
+    conversion->status = input_read(fd, "input", &handler, &error);
+    if (conversion->status) take_warning(&run, error.text);
+    loader_finish(run.loader);
+    loader_free(run.loader);
+    survey_finish(&run.survey);
+    survey_free(&run.survey);
+}
+
+static void check_tables(struct conversion *conversion, const struct profile *profile) {
+    uint64_t in_rows = 0;
+    for (size_t i = 0; i < profile->row_count; i++)
+        if (!profile->rows[i].key.side) in_rows += profile->rows[i].count;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        conversion->samples += profile->facts[0].totals[kind].count;
+    PROMISE(in_rows == conversion->samples);
+    for (uint32_t i = 0; i < profile->strings.count; i++)
+        PROMISE(utf8_is_valid(profile->strings.items[i].bytes, profile->strings.items[i].size));
+}
+
+void conversion_run(struct conversion *conversion, const void *bytes, size_t size) {
+    struct view_options *view = &conversion->view;
+    struct load_options *load = &conversion->load;
+    if (!load->kinds) load->kinds = ALL_KINDS;
+    unsigned keep = conversion->format->keep | conditions_need(load->conditions, load->condition_count);
+    for (size_t i = 0; i < view->group_count; i++) keep |= facet_needs(view->groups[i].facet);
+    if (view->naming.lines) keep |= KEEP_LINES;
+
+    struct profile profile;
+    PROMISE(profile_init(&profile, keep, conversion->rules));
+    int fd = file_of_bytes(bytes, size);
+    for (unsigned side = 0; side <= conversion->is_diff; side++) load_side(conversion, &profile, side, fd);
+    close(fd);
+    check_tables(conversion, &profile);
+
+    view->kinds = profile_kinds(&profile) ? profile_kinds(&profile) : KIND_BIT(KIND_CPU);
+    view->flat = view->traces = 10;
+    if (conversion->format->write && !conversion->status)
+        PROMISE(conversion->format->write(&profile, view, &conversion->written) == 0);
+    profile_free(&profile);
+}
+
+void conversion_free(struct conversion *conversion) {
+    buffer_free(&conversion->complaints);
+    buffer_free(&conversion->written.buffer);
+    buffer_free(&conversion->repaired.buffer);
+}
