@@ -162,6 +162,17 @@ TEST(Search, FindsTheNewestJvmOrOneByName) {
                     "Multiple Java processes found. Give one of these pids:", "  N Service", "  N Service"));
 }
 
+TEST(OptionFiles, ThatNameThemselvesDoNotExhaustAsprof) {
+    TempDir folder;
+    write_file(folder / "options", "-XX:-UsePerfData");
+    Service jvm(service_command(newest_jdk(), {"@options"}), {folder.path()});
+    std::string endless;
+    while (endless.size() < 2'000'000) endless += "@options ";
+    write_file(folder / "options", endless);
+    EXPECT_THAT(run(Command{"prlimit", "--cpu=30", "--as=1000000000"} + asprof_command({"status", jvm.id()})),
+                Succeeds());
+}
+
 class AnotherUser : public testing::Test {
   protected:
     TempDir open_to_all, private_to_root;

@@ -84,6 +84,16 @@ TEST_F(Inputs, AChunkOverFourGigabytesIsReadAndSoIsTheNext) {
     EXPECT_EQ(said, "");
 }
 
+TEST_F(Inputs, OverTwoGigabytesComeThroughAPipe) {
+    const int64_t gap = 100'000'000;
+    auto [front, back] = MadeChunk().samples(3, "a/Main.run;a/Main.work").samples(2, "a/Main.run").parts(gap);
+    std::ofstream file(dir / "sparse.jfr", std::ios::binary);
+    (file << front).seekp(gap, std::ios::cur) << back << std::flush;
+    EXPECT_EQ(parse_collapsed(shell("for i in {1..22}; do cat sparse.jfr; done | jfrconv -o collapsed -")),
+              times(22));
+    EXPECT_EQ(said, "");
+}
+
 TEST_F(Inputs, MemoryDoesNotFollowTheSizeOfTheInput) {
     REQUIRE_OUTSIDE(on_path("time"), "GNU time");
     const int count = 8'000'000;
