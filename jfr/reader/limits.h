@@ -19,8 +19,8 @@ enum {
     MOST_LABELS = 256,    // of one sample
     MOST_LABEL_BYTES = 1 << 20,
 
-    LONGEST_LINE = 16 << 20,      // of collapsed text
-    LARGEST_SIDE_FILE = 64 << 20, // rules and labels
+    LONGEST_LINE = 16 << 20,       // of collapsed text
+    LARGEST_SIDE_FILE = 256 << 20, // rules and labels
     MOST_RULES = 10000,
 };
 

@@ -102,7 +102,7 @@ TEST_F(Limits, OfRulesAndLabelFiles) {
                 HasSubstr("line 10001: there can be at most 10000 rules"));
     std::filesystem::resize_file(dir / "rules", uint64_t{2} << 30);
     for (const char *flag : {"--rules", "--labels"})
-        EXPECT_THAT(refused({flag, "rules", "in"}), HasSubstr("at most 64 MB"));
+        EXPECT_THAT(refused({flag, "rules", "in"}), HasSubstr("at most 256 MB"));
 }
 
 TEST_F(Limits, OfMetadata) {
