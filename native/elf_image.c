@@ -62,7 +62,8 @@ static void add_segment(struct elf_image *image, const ElfW(Phdr) * segment) {
 
 // How many items can be read from an address of this process on.
 static size_t room_at(const struct elf_image *image, uintptr_t address, size_t item_size) {
-    for (size_t i = 0; i < image->region_count && address % MIN(item_size, WORD) == 0; i++) {
+    if (address % MIN(item_size, WORD)) return 0;
+    for (size_t i = 0; i < image->region_count; i++) {
         size_t offset = address - (uintptr_t)image->regions[i].bytes;
         if (offset < image->regions[i].size) return (image->regions[i].size - offset) / item_size;
     }
@@ -99,7 +100,7 @@ void elf_image_open(struct elf_image *image, const struct dl_phdr_info *loaded) 
 
 // A GNU hash table does not state the count: it is one past the end of the last chain.
 static size_t count_hashed_symbols(const uint32_t *table, size_t room) {
-    if (room < GNU_HASH_HEADER) return 0;
+    if (!table || room < GNU_HASH_HEADER) return 0;
     size_t buckets = GNU_HASH_HEADER + (size_t)table[2] * (WORD / 4), chains = buckets + table[0];
     size_t first_hashed = table[1], last = 0;
     if (chains > room) return 0;
@@ -112,7 +113,7 @@ static size_t count_hashed_symbols(const uint32_t *table, size_t room) {
 
 static size_t count_symbols(const struct elf_image *image) {
     uintptr_t hash = elf_image_address(image, DT_HASH), gnu_hash = elf_image_address(image, DT_GNU_HASH);
-    if (room_at(image, hash, sizeof(uint32_t)) >= 2) return ((const uint32_t *)hash)[1];
+    if (hash && room_at(image, hash, sizeof(uint32_t)) >= 2) return ((const uint32_t *)hash)[1];
     return count_hashed_symbols((const uint32_t *)gnu_hash, room_at(image, gnu_hash, sizeof(uint32_t)));
 }
 

@@ -21,7 +21,7 @@ static void put_numbers(struct buffer *out, const uint64_t *numbers, size_t coun
 #define PUT(out, ...) put_numbers(out, (uint64_t[]){__VA_ARGS__}, COUNT_OF(((uint64_t[]){__VA_ARGS__})))
 
 static uint64_t any_key(uint64_t count) {
-    return 1 + (uint64_t)random() % count;
+    return 1 + ((uint64_t)random() * count >> 31);
 }
 
 static void add_constants(struct jfr_batch *batch, uint64_t scale) {
@@ -56,8 +56,8 @@ static void add_samples(struct buffer *events, uint64_t scale) {
     for (uint64_t i = 0; i < scale * SAMPLES; i++) {
         uint64_t stack = any_key(scale * STACKS);
         size_t start = jfr_begin_record(events, JFR_EXECUTION_SAMPLE);
-        PUT(events, i * SAMPLE_TICKS, 1 + stack % (scale * THREADS), stack, JFR_STATE_DEFAULT, 0, 0,
-            1 + stack % (scale * CONTEXTS), 0, 0, 0, 0);
+        PUT(events, i * SAMPLE_TICKS, 1 + (stack - 1) / (STACKS / THREADS), stack, JFR_STATE_DEFAULT, 0, 0,
+            1 + (stack - 1) / (STACKS / CONTEXTS), 0, 0, 0, 0);
         jfr_end_record(events, start);
     }
 }

@@ -6,9 +6,8 @@
 #include <elf.h>
 #include <lz4frame.h>
 #include <stdexcept>
-#include <zstd.h>
-#define ZLIB_CONST
 #include <zlib.h>
+#include <zstd.h>
 
 extern "C" {
 #include "jfr/labels_snapshot.h"
@@ -83,12 +82,10 @@ Seeds rules_seeds() {
 
 Seeds options_seeds() {
     return {"start,event=cpu,interval=10ms,wall=50ms,alloc=512k,lock=10us,live,file=%p-%t-%n{3}-%{PATH}.jfr",
-            "start,event=cache-misses,jstackdepth=100/50,cstack=fp,features=vtable+pcaddr,signal=27/"
-            "14,loop=12:30:00",
-            "start,wall,filter=1-3;7,threadfilter=a*,ratelimit=alloc:100;lock:50,label=a=b,threadlabel=pool,"
-            "timeout=5m",
-            "resume,nativemem=1m,nofree,begin=a,end=b,chunksize=1g,chunktime=1h,maxage=1d,jfropts=0xf,labels="
-            "a.pb",
+            "start,event=cache-misses,jstackdepth=100/50,cstack=fp,features=vtable+pcaddr,signal=27/14",
+            "start,wall,filter=1-3;7,threadfilter=a*,ratelimit=alloc:100;lock:50,label=a=b,threadlabel=pool",
+            "resume,nativemem=1m,nofree,begin=a,end=b,chunksize=1g,chunktime=1h,maxage=1d,jfropts=0xf",
+            "start,all,loop=12:30:00,timeout=5m,file=%t.jfr,labels=a.pb",
             "dump,collapsed,flat=10,include=a*,title=&#44;&amp;,minwidth=0.5,loglevel=debug,log=stderr,totl"};
 }
 
@@ -132,7 +129,7 @@ std::string gzipped(const std::string &bytes) {
     z_stream zlib = {};
     deflateInit2(&zlib, Z_BEST_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
     std::string packed(deflateBound(&zlib, bytes.size()), 0);
-    zlib.next_in = reinterpret_cast<const Bytef *>(bytes.data());
+    zlib.next_in = reinterpret_cast<Bytef *>(const_cast<char *>(bytes.data()));
     zlib.avail_in = bytes.size();
     zlib.next_out = reinterpret_cast<Bytef *>(packed.data());
     zlib.avail_out = packed.size();
