@@ -1,13 +1,12 @@
 #!/usr/bin/env bash
 # jfrconv on an input of a usual size, and on one with ten times its samples, stacks, methods, threads and contexts.
-# The target: CPU time and memory grow at most twice as fast as the input. That leaves room for the CPU's caches
-# and for tables that double, where a cost by the square would grow a hundred times.
+# The target: instructions and memory grow at most a fifth faster than the input. CPU time has none, since it also
+# shows where the tables outgrow the CPU's caches.
 set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/../scripts/lib/setup.sh"
-need_packages bench
+need_packages bench scaling
 
-readonly ROUNDS=5
 jfrconv=$PWD/build/bin/jfrconv
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -28,35 +27,26 @@ for scale in 1 10; do
     done
 done
 
-# measure SCALE ARGUMENT...: adds a line of CPU seconds and peak kilobytes to the scale's log.
+# measure SCALE ARGUMENT...: prints the input's bytes, the CPU seconds, the peak kilobytes and the instructions.
 measure() {
     local TIMEFORMAT='%3U %3S'
     cd "$scratch/$1"
     shift
-    rm -f out
-    { time command time -o peak -f %M "$jfrconv" "$@" out 2>said; } 2>seconds || die "jfrconv $* failed: $(cat said)"
-    paste seconds peak | awk '{ print $1 + $2, $3 }' >>log
+    { time command time -o peak -f %M "$jfrconv" "$@" /dev/null 2>said; } 2>seconds || die "jfrconv $* failed: $(cat said)"
+    valgrind -q --tool=cachegrind --cache-sim=no --cachegrind-out-file=counts "$jfrconv" "$@" /dev/null 2>said
+    printf '%s ' "$(stat -c %s "${@: -1}")" "$(awk '{ print $1 + $2 }' seconds)" "$(<peak)" \
+        "$(sed -n 's/^summary: //p' counts)"
 }
 
-# median SCALE COLUMN
-median() { cut -d' ' -f"$2" "$scratch/$1/log" | sort -n | sed -n "$((ROUNDS / 2 + 1))p"; }
-
-echo "Median of $ROUNDS alternating runs"
-printf '%-44s %25s %25s %7s %7s %7s\n' conversion usual 'ten times' input time memory
+printf '%-40s %23s %23s %7s %13s %7s %7s\n' conversion usual 'ten times' input instructions memory time
 status=0
 for conversion in '-o collapsed plain.jfr' '-o html plain.jfr' '-o pprof --labels labels.pb plain.jfr' \
     '-o collapsed packed.jfr.gz' '-o jfr damaged.jfr' '-o collapsed text.txt'; do
     read -ra arguments <<<"$conversion"
-    rm -f "$scratch"/{1,10}/log
-    for ((round = 0; round < ROUNDS; round++)); do
-        for scale in 1 10; do measure "$scale" "${arguments[@]}"; done
-    done
-    for scale in 1 10; do
-        printf '%s ' "$(stat -c %s "$scratch/$scale/${arguments[-1]}")" "$(median "$scale" 1)" "$(median "$scale" 2)"
-    done | awk -v name="$conversion" '{
-        missed = $5 / $2 > 2 * $4 / $1 || $6 / $3 > 2 * $4 / $1
-        printf "%-44s %5.0f MB %6.2f s %4d MB %5.0f MB %6.2f s %4d MB %6.1fx %6.1fx %6.1fx%s\n", name, $1 / 1e6, $2,
-            $3 / 1024, $4 / 1e6, $5, $6 / 1024, $4 / $1, $5 / $2, $6 / $3, missed ? "  MISSED" : ""
+    for scale in 1 10; do measure "$scale" "${arguments[@]}"; done | awk -v name="$conversion" '{
+        missed = $8 / $4 > 1.2 * $5 / $1 || $7 / $3 > 1.2 * $5 / $1
+        printf "%-40s %3.0f MB %6.2f s %4d MB %3.0f MB %6.2f s %4d MB %6.1fx %12.1fx %6.1fx %6.1fx%s\n", name, $1 / 1e6,
+            $2, $3 / 1024, $5 / 1e6, $6, $7 / 1024, $5 / $1, $8 / $4, $7 / $3, $6 / $2, missed ? "  MISSED" : ""
         exit missed
     }' || status=1
 done
