@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -244,9 +246,20 @@ static int count_lines(const char *path, const char *part) {
     return count;
 }
 
+// libunwind opens one pipe when it is first used, and keeps it.
+static int descriptors_of_libunwind(void) {
+    int ends = 0;
+    for (int descriptor = 0; descriptor < 1024 && ends < 2; descriptor++) {
+        struct stat file;
+        ends += fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode) &&
+                fcntl(descriptor, F_GETFD) == FD_CLOEXEC;
+    }
+    return count_lines("/proc/self/maps", "libunwind") ? ends : 0;
+}
+
 static void print_resources(const char *unused) {
     (void)unused;
-    int descriptors = 0;
+    int descriptors = -descriptors_of_libunwind();
     DIR *folder = opendir("/proc/self/fd");
     CHECK(folder);
     while (readdir(folder)) descriptors++;
