@@ -44,7 +44,7 @@ public class ThreadCost {
     public static void main(String[] args) throws Exception {
         Runnable park = () -> parkAt(20);
         if (args[0].equals("parked")) {
-            for (int i = 0; i < 2000; i++) new Thread(park).start();
+            for (int i = 0; i < Integer.parseInt(args[1]); i++) new Thread(park).start();
             System.out.println(burnt());
         } else {
             // Two carriers share a cache line or not by how many threads came before them, which would drown the rest.

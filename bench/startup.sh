@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# The time that a recording adds to `java -version`, its start and its end included.
+set -euo pipefail
+# shellcheck source=scripts/lib/bench.sh
+source "$(dirname "$0")/../scripts/lib/bench.sh"
+
+readonly ROUNDS=31
+options=start,quiet,event=cpu,file=$work/out.jfr
+declare -A flags=([none]=-Dprofiler=none [contrail]=-agentpath:$(library contrail)=$options
+    [peer]=-agentpath:$(library peer)=$options [jdk]=-XX:StartFlightRecording=filename=$work/out.jfr)
+
+microseconds() {
+    rm -f "$work/out.jfr"
+    local start=$EPOCHREALTIME
+    java "${flags[$1]}" -version &>"$work/said" || die "the run with $1 failed: $(cat "$work/said")"
+    echo $((${EPOCHREALTIME//[.,]/} - ${start//[.,]/}))
+}
+
+for ((round = 0; round < ROUNDS; round++)); do
+    without=$(microseconds none)
+    note none "$without / 1000"
+    for profiler in contrail peer jdk; do note "$profiler" "($(microseconds "$profiler") - $without) / 1000"; done
+done
+heading 'java -version, ms' Contrail other
+alone 'With no profiler' none
+row "Added, beside async-profiler" contrail peer '<= 0.5'
+row "Added, beside the JDK's recorder" contrail jdk
+finish
