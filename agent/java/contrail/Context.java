@@ -164,18 +164,20 @@ public final class Context {
     /** A thread's stay in a context. Scopes nest. */
     public static final class Scope implements AutoCloseable {
         final ThreadTags tags;
+        final int place;
 
         // Written only by the thread of `tags`.
         Context context;
-        Scope outer;
+        int outer;
         long id;
         long idBefore;
         boolean open;
 
         volatile boolean closedElsewhere;
 
-        Scope(ThreadTags tags) {
+        Scope(ThreadTags tags, int place) {
             this.tags = tags;
+            this.place = place;
         }
 
         /**

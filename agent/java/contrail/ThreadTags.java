@@ -3,6 +3,7 @@ package contrail;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.LongBuffer;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** One thread's open scopes, and its window on the slot that the agent's signal handler reads. */
@@ -13,7 +14,8 @@ final class ThreadTags {
     private static final int SPAN_SIZE = 4;
     private static final int SHOWN_SPAN = 9;
 
-    private static final int RECYCLED_SCOPES = 32;
+    private static final int FEWEST_SCOPES = 32;
+    private static final int NO_SCOPE = -1;
     private static final int DEEPEST = 4096;
 
     private static final ThreadLocal<ThreadTags> CURRENT = new ThreadLocal<ThreadTags>() {
@@ -32,9 +34,11 @@ final class ThreadTags {
 
     private final Thread thread = Thread.currentThread();
     private final AtomicInteger fence = new AtomicInteger();
-    private final Context.Scope[] recycled = new Context.Scope[RECYCLED_SCOPES];
+
+    /** Open scopes and closed ones. They are linked by their places, since a store of a reference costs a barrier. */
+    private Context.Scope[] scopes = new Context.Scope[FEWEST_SCOPES];
     private int turn;
-    private Context.Scope innermost;
+    private int innermost = NO_SCOPE;
     private int depth;
 
     /** Null without the agent, and on a thread to which the agent gives none. */
@@ -48,32 +52,31 @@ final class ThreadTags {
     /** Null outside all scopes. */
     Context context() {
         leaveScopesClosedElsewhere();
-        return innermost == null ? null : innermost.context;
+        return innermost == NO_SCOPE ? null : scopes[innermost].context;
     }
 
     Context.Scope enter(Context context) {
         leaveScopesClosedElsewhere();
-        if (depth == DEEPEST) forgetOuterHalf();
-        Context.Scope scope = nextScope();
-        // A store of a reference costs a write barrier.
+        Context.Scope scope = scopes[turn++ & (scopes.length - 1)];
+        if (scope == null || scope.open || !recycling || depth == DEEPEST) scope = findScope();
         if (scope.context != context) scope.context = context;
-        if (scope.outer != innermost) scope.outer = innermost;
+        scope.outer = innermost;
         if (hasSlot()) {
             scope.idBefore = slot.get(CONTEXT_ID);
             scope.id = show(context);
         }
         scope.open = true;
-        innermost = scope;
+        innermost = scope.place;
         depth++;
         return scope;
     }
 
     void close(Context.Scope scope) {
-        if (scope != innermost || thread != Thread.currentThread()) {
+        if (thread != Thread.currentThread() || !scope.open || scope.place != innermost) {
             closeOutOfTurn(scope);
             return;
         }
-        leaveInnermost();
+        leave(scope);
         leaveScopesClosedElsewhere();
     }
 
@@ -93,12 +96,14 @@ final class ThreadTags {
         store(SHOWN_SPAN, hidden);
     }
 
-    private Context.Scope nextScope() {
-        if (!recycling) return new Context.Scope(this);
-        int index = turn++ & (RECYCLED_SCOPES - 1);
-        Context.Scope scope = recycled[index];
-        if (scope == null || scope.open) recycled[index] = scope = new Context.Scope(this);
-        return scope;
+    /** In the place whose turn it was, or in the next that has no open scope. */
+    private Context.Scope findScope() {
+        if (depth == DEEPEST) forgetOuterHalf();
+        if (depth > scopes.length / 2) scopes = Arrays.copyOf(scopes, 2 * scopes.length);
+        int place = (turn - 1) & (scopes.length - 1);
+        while (scopes[place] != null && scopes[place].open) place = turn++ & (scopes.length - 1);
+        if (scopes[place] == null || !recycling) scopes[place] = new Context.Scope(this, place);
+        return scopes[place];
     }
 
     private void closeOutOfTurn(Context.Scope scope) {
@@ -108,19 +113,19 @@ final class ThreadTags {
             scope.closedElsewhere = true;
             return;
         }
-        while (scope.open) leaveInnermost();
+        while (scope.open) leave(scopes[innermost]);
         leaveScopesClosedElsewhere();
     }
 
     private void leaveScopesClosedElsewhere() {
-        while (innermost != null && innermost.closedElsewhere) leaveInnermost();
+        while (innermost != NO_SCOPE && scopes[innermost].closedElsewhere) leave(scopes[innermost]);
     }
 
-    private void leaveInnermost() {
-        Context.Scope scope = innermost;
-        Context.Scope outer = scope.outer;
+    /** It must be the innermost. */
+    private void leave(Context.Scope scope) {
+        Context.Scope outer = scope.outer == NO_SCOPE ? null : scopes[scope.outer];
         scope.open = false;
-        innermost = outer;
+        innermost = scope.outer;
         depth--;
         if (!hasSlot()) return;
         // The outer context may have another id by now. An id from setContextId comes back as it was.
@@ -135,10 +140,10 @@ final class ThreadTags {
     private void forgetOuterHalf() {
         Warning.SCOPES_LEAK.print();
         recycling = false;
-        Context.Scope last = innermost;
-        for (depth = 1; depth < DEEPEST / 2; depth++) last = last.outer;
-        for (Context.Scope scope = last.outer; scope != null; scope = scope.outer) scope.open = false;
-        last.outer = null;
+        Context.Scope last = scopes[innermost];
+        for (depth = 1; depth < DEEPEST / 2; depth++) last = scopes[last.outer];
+        for (int place = last.outer; place != NO_SCOPE; place = scopes[place].outer) scopes[place].open = false;
+        last.outer = NO_SCOPE;
         last.idBefore = 0;
     }
 
