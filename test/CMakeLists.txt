@@ -5,18 +5,21 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/lib)
 find_package(GTest REQUIRED)
 find_package(Threads REQUIRED)
 include(GoogleTest)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_custom_target(unit_tests)
 
 # contrail_test(NAME unit|system SOURCES... [ALONE] [LINK targets...] [NEEDS targets...])
 #
 # A unit test runs our code in its own process, and runs again under the sanitizers.
 # A system test starts the built products, JVMs and outside tools. With ALONE, no other runs beside it.
+# The sources are compiled as one, since googletest's headers take most of the time. So their names must differ.
 function(contrail_test name kind)
     cmake_parse_arguments(PARSE_ARGV 2 TEST "ALONE" "" "LINK;NEEDS")
     if(CONTRAIL_SANITIZE AND NOT kind STREQUAL unit)
         return()
     endif()
     add_executable(${name} ${TEST_UNPARSED_ARGUMENTS})
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
     target_link_libraries(${name} PRIVATE test_support GTest::gtest_main ${TEST_LINK})
     if(TEST_NEEDS)
         add_dependencies(${name} ${TEST_NEEDS})

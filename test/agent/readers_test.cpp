@@ -21,7 +21,9 @@ class Readers : public Profiled {
         ASSERT_GT(samples, 100U);
         for (const Jdk &jdk : all_jdks()) {
             SCOPED_TRACE(jdk);
-            std::string text = succeed({jdk.tool("jfr"), "print", file}).out;
+            std::string text =
+                succeed({jdk.tool("jfr"), "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "print", file})
+                    .out;
             EXPECT_EQ(lines_starting(text, "jdk.ExecutionSample {"), samples);
             EXPECT_EQ(lines_starting(text, "profiler.UserEvent {"), user_events);
         }

@@ -35,8 +35,10 @@ class Walker : public ProfiledOnJdk {
         std::string classes =
             build_path("test/classes/agent_classes") + ":" + GetParam().home + "/lib/tools.jar";
         double right = 0, wrong = 0;
-        for (const std::string &line :
-             split(succeed({GetParam().tool("java"), "-cp", classes, "CallEdges", "edges"}).out, '\n')) {
+        for (const std::string &line : split(succeed({GetParam().tool("java"), "-XX:TieredStopAtLevel=1",
+                                                      "-cp", classes, "CallEdges", "edges"})
+                                                 .out,
+                                             '\n')) {
             (line[0] == 'o' ? right : wrong) += edges.at(line.substr(line.find(' ') + 1));
             if (line[0] != 'o') examples += line + "\n";
         }

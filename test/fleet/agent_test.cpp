@@ -11,8 +11,6 @@
 
 namespace {
 
-const char CPU[] = "cpu/nanoseconds";
-
 // The sender is no child of the test's, and may stay a zombie where nothing reaps it.
 bool has_ended(pid_t pid) {
     std::string status;

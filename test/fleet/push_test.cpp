@@ -7,7 +7,7 @@
 
 namespace {
 
-const char CPU[] = "cpu/nanoseconds", PYROSCOPE_CPU[] = "process_cpu/nanoseconds";
+const char PYROSCOPE_CPU[] = "process_cpu/nanoseconds";
 const char LINK[] = ",link=0000000000000001fffffffffffffffe/0000000000000abc,";
 
 // One sample on each of so many stacks.

@@ -14,6 +14,8 @@ using testing::Not;
 
 #define REQUIRE_RECEIVERS() REQUIRE_OUTSIDE(!outside_program("receivers").empty(), "the receivers")
 
+inline const char CPU[] = "cpu/nanoseconds";
+
 // Labels and headers are spelled ",key=value,key=value,".
 struct Request {
     std::string step;

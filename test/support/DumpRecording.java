@@ -19,6 +19,7 @@ import jdk.jfr.consumer.RecordingFile;
 public class DumpRecording {
     private static final PrintStream OUT = new PrintStream(new BufferedOutputStream(System.out, 1 << 16));
     private static final Map<RecordedStackTrace, Integer> STACKS = new IdentityHashMap<>();
+    private static final Map<Object, String> TEXTS = new IdentityHashMap<>(); // of methods and threads
 
     private static void put(StringBuilder line, Object value) {
         line.append('\t');
@@ -35,18 +36,39 @@ public class DumpRecording {
         }
     }
 
+    private static void print(StringBuilder line) {
+        byte[] bytes = line.append('\n').toString().getBytes(StandardCharsets.ISO_8859_1);
+        OUT.write(bytes, 0, bytes.length);
+    }
+
+    private static String textOf(RecordedMethod method) {
+        StringBuilder text = new StringBuilder();
+        put(text, method.getType().getName());
+        put(text, method.getName());
+        put(text, method.getDescriptor());
+        return text.toString();
+    }
+
+    private static String textOf(RecordedThread thread) {
+        StringBuilder text = new StringBuilder();
+        putField(text, "thread", thread.getOSName());
+        putField(text, "javaName", thread.getJavaName());
+        putField(text, "javaId", thread.getLong("javaThreadId"));
+        putField(text, "tid", thread.getLong("osThreadId"));
+        return text.toString();
+    }
+
     private static int stackNumber(RecordedStackTrace stack) {
         Integer known = STACKS.get(stack);
         if (known != null) return known;
         StringBuilder line = new StringBuilder("stack");
         put(line, stack.isTruncated());
         for (RecordedFrame frame : stack.getFrames()) {
-            RecordedMethod method = frame.getMethod();
-            Object[] fields = {method.getType().getName(), method.getName(), method.getDescriptor(),
-                frame.getLineNumber(), frame.getBytecodeIndex(), frame.getType()};
-            for (Object field : fields) put(line, field);
+            line.append(TEXTS.computeIfAbsent(frame.getMethod(), method -> textOf((RecordedMethod) method)));
+            line.append('\t').append(frame.getLineNumber()).append('\t').append(frame.getBytecodeIndex());
+            put(line, frame.getType());
         }
-        OUT.println(line);
+        print(line);
         STACKS.put(stack, STACKS.size());
         return STACKS.size() - 1;
     }
@@ -55,16 +77,14 @@ public class DumpRecording {
         if (value instanceof RecordedStackTrace) {
             putField(line, name, stackNumber((RecordedStackTrace) value));
         } else if (value instanceof RecordedThread) {
-            RecordedThread thread = (RecordedThread) value;
-            putField(line, "thread", thread.getOSName());
-            putField(line, "javaName", thread.getJavaName());
-            putField(line, "javaId", thread.getLong("javaThreadId"));
-            putField(line, "tid", thread.getLong("osThreadId"));
+            line.append(TEXTS.computeIfAbsent(value, thread -> textOf((RecordedThread) thread)));
         } else if (value instanceof RecordedClass) {
             putField(line, name, ((RecordedClass) value).getName());
         } else if (name.equals("data") && value != null) {
             put(line, name);
             putBytes(line.append('\t'), ((String) value).getBytes(StandardCharsets.ISO_8859_1));
+        } else if (value instanceof Long) {
+            line.append('\t').append(name).append('\t').append((long) value);
         } else if (value != null) {
             put(line, name);
             put(line, value);
@@ -81,7 +101,7 @@ public class DumpRecording {
                 for (ValueDescriptor field : event.getFields()) {
                     putField(line, field.getName(), event.getValue(field.getName()));
                 }
-                OUT.println(line);
+                print(line);
             }
         } finally {
             OUT.flush();
