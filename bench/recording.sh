@@ -10,7 +10,7 @@ compile_java examples/compiler/CompileLoop.java bench/recording/Footprint.java
 options=start,quiet,event=cpu,interval=1ms,file=$work
 declare -A flags=([none]=-Dprofiler=none [contrail]=-agentpath:$(library contrail)=$options/contrail.jfr
     [peer]=-agentpath:$(library peer)=$options/peer.jfr
-    [jdk]=-XX:StartFlightRecording=settings=profile,filename=$work/jdk.jfr)
+    [jdk]="-XX:StartFlightRecording=settings=profile,filename=$work/jdk.jfr")
 
 # compile PROFILER SECONDS. C2 is off, since its own memory differs from run to run by more than a profiler adds.
 compile() {
