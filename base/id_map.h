@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "base/macros.h"
 
 #include <stdbool.h>
 
@@ -30,7 +31,7 @@ static inline uint64_t id_map_get(const struct id_map *map, uint64_t key) {
 
 // Starts to fetch a key's entry, for a use that is a while off.
 static inline void id_map_prefetch(const struct id_map *map, uint64_t key) {
-    if (map->capacity) __builtin_prefetch(&map->entries[hash_word(hash_salt(), key) & (map->capacity - 1)]);
+    if (map->capacity) prefetch(&map->entries[hash_word(hash_salt(), key) & (map->capacity - 1)]);
 }
 
 // Makes room for more entries in one step. False when memory runs out.

@@ -8,7 +8,8 @@
 static uint32_t *probe(const struct intern_table *table, const void *bytes, size_t size, uint32_t hash) {
     uint32_t mask = table->capacity - 1, index = hash & mask;
     for (; table->slots[index]; index = (index + 1) & mask) {
-        const struct interned *item = &table->items[table->slots[index] - 1];
+        if ((table->slots[index] ^ hash) & ~mask) continue;
+        const struct interned *item = &table->items[(table->slots[index] & mask) - 1];
         if (item->hash == hash && item->size == size && (!size || !memcmp(item->bytes, bytes, size))) break;
     }
     return &table->slots[index];
@@ -25,7 +26,7 @@ static bool grow(struct intern_table *table) {
     for (uint32_t number = 0; number < table->count; number++) {
         uint32_t index = items[number].hash & (capacity - 1);
         while (slots[index]) index = (index + 1) & (capacity - 1);
-        slots[index] = number + 1;
+        slots[index] = (items[number].hash & -capacity) | (number + 1);
     }
     free(table->slots);
     table->slots = slots;
@@ -42,15 +43,16 @@ uint32_t intern(struct intern_table *table, const void *bytes, size_t size, bool
         const char *copy = arena_copy(&table->arena, bytes, size);
         if (!copy) return INTERN_NONE;
         table->items[table->count] = (struct interned){copy, (uint32_t)size, hash};
-        *slot = ++table->count;
+        *slot = (hash & -table->capacity) | ++table->count;
         if (added) *added = true;
     }
-    return *slot - 1;
+    return (*slot & (table->capacity - 1)) - 1;
 }
 
 uint32_t intern_find(const struct intern_table *table, const void *bytes, size_t size) {
     if (!table->count) return INTERN_NONE;
-    return *probe(table, bytes, size, (uint32_t)hash_bytes(hash_salt(), bytes, size)) - 1;
+    uint32_t hash = (uint32_t)hash_bytes(hash_salt(), bytes, size);
+    return (*probe(table, bytes, size, hash) & (table->capacity - 1)) - 1;
 }
 
 size_t intern_memory(const struct intern_table *table) {

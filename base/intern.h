@@ -18,7 +18,7 @@ struct intern_table {
     struct interned *items; // by number
     uint32_t count;
     uint32_t capacity; // of `slots`; `items` has room for half as many
-    uint32_t *slots;   // number + 1, or 0 when free
+    uint32_t *slots;   // number + 1 under the high bits of its hash, or 0 when free
     struct arena arena;
 };
 

@@ -23,3 +23,10 @@
 // For a store that must be seen before this thread's later loads are made.
 #define STORE_ORDERED(field, value) __atomic_store_n(&(field), value, __ATOMIC_SEQ_CST)
 #define LOAD_ORDERED(field) __atomic_load_n(&(field), __ATOMIC_SEQ_CST)
+
+// Starts to fetch memory that is needed soon. Without the asm, GCC drops each call of a function that only
+// does this.
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}

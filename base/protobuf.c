@@ -16,6 +16,13 @@ void protobuf_varint(struct buffer *out, uint64_t value) {
     if (end) out->size += encode_varint(end, value);
 }
 
+void protobuf_varints(struct buffer *out, const uint32_t *values, size_t count) {
+    uint8_t *end = buffer_reserve(out, count * LONGEST_VARINT / 2);
+    if (!end) return;
+    for (size_t i = 0; i < count; i++) end += encode_varint(end, values[i]);
+    out->size = end - out->data;
+}
+
 void protobuf_int(struct buffer *out, unsigned field, uint64_t value) {
     protobuf_varint(out, field << 3 | WIRE_VARINT);
     protobuf_varint(out, value);

@@ -5,6 +5,7 @@
 
 // A bare varint, as inside a packed field.
 void protobuf_varint(struct buffer *out, uint64_t value);
+void protobuf_varints(struct buffer *out, const uint32_t *values, size_t count);
 
 void protobuf_int(struct buffer *out, unsigned field, uint64_t value);
 void protobuf_fixed64(struct buffer *out, unsigned field, uint64_t value);

@@ -75,13 +75,26 @@ size_t profile_memory(const struct profile *profile) {
            profile->facts[0].periods.capacity + profile->facts[1].periods.capacity;
 }
 
-static inline uint32_t *probe(const struct profile *profile, const struct row_key *key) {
+static inline uint32_t hash_of(const struct row_key *key) {
     uint64_t place = (uint64_t)key->stack << 32 | key->thread,
              work = (uint64_t)key->context << 32 | (uint32_t)key->moment;
     uint64_t rest = hash_salt() ^ (key->kind | key->state << 8 | key->side << 16);
-    size_t mask = profile->row_capacity * 2 - 1, index = hash_word(hash_word(rest, place), work) & mask;
-    for (uint32_t number; (number = profile->row_slots[index]); index = (index + 1) & mask) {
-        const struct row_key *other = &profile->rows[number - 1].key;
+    return (uint32_t)hash_word(hash_word(rest, place), work);
+}
+
+static inline uint32_t slot_mask(const struct profile *profile) {
+    return (uint32_t)(profile->row_capacity * 2 - 1);
+}
+
+static inline struct row *row_in(const struct profile *profile, uint32_t slot) {
+    return &profile->rows[(slot & slot_mask(profile)) - 1];
+}
+
+static inline uint32_t *probe(const struct profile *profile, const struct row_key *key) {
+    uint32_t hash = hash_of(key), mask = slot_mask(profile), index = hash & mask;
+    for (uint32_t slot; (slot = profile->row_slots[index]); index = (index + 1) & mask) {
+        if ((slot ^ hash) & ~mask) continue;
+        const struct row_key *other = &row_in(profile, slot)->key;
         if (other->stack == key->stack && other->thread == key->thread && other->context == key->context &&
             other->moment == key->moment && other->category == key->category && other->kind == key->kind &&
             other->state == key->state && other->side == key->side)
@@ -90,21 +103,31 @@ static inline uint32_t *probe(const struct profile *profile, const struct row_ke
     return &profile->row_slots[index];
 }
 
+static inline void prefetch_slot(const struct profile *profile, const struct row_key *key) {
+    prefetch(&profile->row_slots[hash_of(key) & slot_mask(profile)]);
+}
+
+// `slot` is from probe.
+static inline void add_to_row(struct profile *profile, uint32_t *slot, const struct row *more) {
+    if (*slot) {
+        row_in(profile, *slot)->count += more->count;
+        row_in(profile, *slot)->weight += more->weight;
+    } else {
+        profile->rows[profile->row_count] = *more;
+        *slot = (hash_of(&more->key) & ~slot_mask(profile)) | ++profile->row_count;
+    }
+}
+
 // Indexes the rows afresh, and merges those that have become equal.
 static void reindex(struct profile *profile) {
+    enum { AHEAD = 24 };
     memset(profile->row_slots, 0, profile->row_capacity * 2 * sizeof *profile->row_slots);
     size_t old_count = profile->row_count;
     profile->row_count = 0;
     for (size_t i = 0; i < old_count; i++) {
+        if (i + AHEAD < old_count) prefetch_slot(profile, &profile->rows[i + AHEAD].key);
         struct row row = profile->rows[i];
-        uint32_t *slot = probe(profile, &row.key);
-        if (*slot) {
-            profile->rows[*slot - 1].count += row.count;
-            profile->rows[*slot - 1].weight += row.weight;
-        } else {
-            profile->rows[profile->row_count] = row;
-            *slot = ++profile->row_count;
-        }
+        add_to_row(profile, probe(profile, &row.key), &row);
     }
 }
 
@@ -149,8 +172,8 @@ static void set_moment(struct profile *profile, struct samples *samples) {
     if (profile->row_count >= room_for_rows(profile)) thin_out_time(profile, samples->key.side);
     if (!samples->time) return;
     if (!profile->time_origin) profile->time_origin = profile->facts[samples->key.side].start;
-    for (int64_t elapsed = samples->time - profile->time_origin;; double_time_step(profile)) {
-        int64_t moment = elapsed / profile->time_step - (elapsed % profile->time_step < 0);
+    for (;; double_time_step(profile)) {
+        int64_t moment = profile_moment(profile, samples->time);
         samples->key.moment = (int32_t)moment;
         if (samples->key.moment == moment) return;
     }
@@ -177,6 +200,12 @@ static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct sa
     return probe(profile, key);
 }
 
+void profile_expect(const struct profile *profile, const struct samples *samples) {
+    struct row_key key = samples->key;
+    if (profile->keep & KEEP_TIME) key.moment = (int32_t)profile_moment(profile, samples->time);
+    if (profile->row_slots) prefetch_slot(profile, &key);
+}
+
 void profile_add(struct profile *profile, struct samples *samples) {
     if (UNLIKELY(profile->row_count == profile->row_capacity) && !grow_rows(profile))
         profile->out_of_memory = true;
@@ -196,13 +225,8 @@ void profile_add(struct profile *profile, struct samples *samples) {
     uint32_t *slot = probe(profile, &samples->key);
     if (!*slot && profile->keep & KEEP_WITHIN_BUDGET && profile->row_count >= room_for_rows(profile))
         slot = probe_within_budget(profile, samples);
-    if (!*slot) {
-        profile->rows[profile->row_count] = (struct row){.key = samples->key};
-        *slot = ++profile->row_count;
-    }
     uint64_t weight = totals->unit == UNIT_SAMPLES ? samples->count : samples->weight;
-    profile->rows[*slot - 1].count += samples->count;
-    profile->rows[*slot - 1].weight += weight;
+    add_to_row(profile, slot, &(struct row){samples->key, samples->count, weight});
     totals->count += samples->count;
     totals->weight += weight;
     if (samples->broken) totals->broken += samples->count;

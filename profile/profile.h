@@ -154,7 +154,7 @@ struct profile {
     // profile_init.
     size_t row_limit, fewest_steps;
 
-    uint32_t *row_slots; // row number + 1, by hash
+    uint32_t *row_slots; // by hash: row number + 1 under the high bits of that hash
     size_t row_capacity;
 };
 
@@ -197,6 +197,12 @@ static inline int64_t profile_row_time(const struct profile *profile, const stru
     return profile->time_origin + row->key.moment * profile->time_step;
 }
 
+// The step of time that holds a time.
+static inline int64_t profile_moment(const struct profile *profile, int64_t time) {
+    int64_t elapsed = time - profile->time_origin;
+    return elapsed / profile->time_step - (elapsed % profile->time_step < 0);
+}
+
 // The kinds that have samples, on either side.
 unsigned profile_kinds(const struct profile *profile);
 
@@ -232,6 +238,9 @@ struct samples {
 };
 
 void profile_add(struct profile *profile, struct samples *samples);
+
+// Starts to fetch the memory that adding these samples will need.
+void profile_expect(const struct profile *profile, const struct samples *samples);
 
 void profile_forget_user_events(struct profile *profile);
 

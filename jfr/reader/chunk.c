@@ -74,8 +74,7 @@ static NOINLINE struct head read_any_head(const struct jfr_chunk *chunk, size_t 
 // Nearly every record has a size of one byte, and a type of one or two.
 static inline struct head read_head(const struct jfr_chunk *chunk, size_t at) {
     const uint8_t *bytes = chunk->bytes + at;
-    __builtin_prefetch(
-        (const void *)((uintptr_t)bytes + 2048)); // the CPU does not look past a page by itself
+    prefetch((const void *)((uintptr_t)bytes + 2048)); // the CPU does not look past a page by itself
     if (UNLIKELY(chunk->size - at < 0x80 || bytes[0] >= 0x80 || bytes[0] < 3))
         return read_any_head(chunk, at);
     const uint8_t *end = bytes + bytes[0];

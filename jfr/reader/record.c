@@ -65,7 +65,7 @@ static void skip_varints(struct jfr_cursor *cursor, uint64_t count) {
         uint64_t ends = ~jfr_word(at) & JFR_HIGH_BITS, last_ends = 0;
         for (; count >= 8 && cursor->end - at > 16 && (uint32_t)ends && ends >> 32;
              ends = ~jfr_word(at) & JFR_HIGH_BITS) {
-            __builtin_prefetch((const void *)((uintptr_t)at + 1024));
+            prefetch((const void *)((uintptr_t)at + 1024));
             count -= count_ends(last_ends = ends);
             at += 8;
         }

@@ -99,7 +99,7 @@ static inline bool jfr_repeats_add(struct jfr_repeats *repeats, const struct jfr
     for (size_t i = 0; i < last; i++) hash = hash_word(hash, event->words[i] = jfr_word(key + 8 * i));
     hash =
         hash_word(hash, event->words[last] = jfr_word(key + 8 * last) & ((UINT64_C(1) << size % 8 * 8) - 1));
-    __builtin_prefetch(&repeats->places[repeats->destinations[turn] = hash & repeats->place_mask], 1);
+    prefetch(&repeats->places[repeats->destinations[turn] = hash & repeats->place_mask]);
     return true;
 }
 

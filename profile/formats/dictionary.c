@@ -75,15 +75,17 @@ static uint32_t stack_of(struct dictionary *dictionary, const struct row *row) {
     const struct view_options *options = &dictionary->options;
     struct stack stack = profile_stack(dictionary->view.profile, row->key.stack);
     size_t depth = options->group_count + stack.depth, skipped = MIN(options->skip, depth - (depth > 0));
-    for (size_t i = 0; i < depth - skipped; i++) {
+    uint32_t *locations = (uint32_t *)buffer_reserve(&dictionary->list, depth * sizeof *locations);
+    for (size_t i = 0; locations && i < depth - skipped; i++) {
         size_t level = options->reverse ? skipped + i : depth - 1 - i;
         if (level >= options->group_count)
-            append(dictionary, location_of(dictionary, stack.frames[level - options->group_count]));
+            locations[i] = location_of(dictionary, stack.frames[level - options->group_count]);
         else
-            append(dictionary,
-                   add_location(dictionary, view_group_name(&dictionary->view, &options->groups[level], row),
-                                &(struct frame){0}, NULL));
+            locations[i] =
+                add_location(dictionary, view_group_name(&dictionary->view, &options->groups[level], row),
+                             &(struct frame){0}, NULL);
     }
+    dictionary->list.size = locations ? (depth - skipped) * sizeof *locations : 0;
     return add_list(dictionary, &dictionary->stacks);
 }
 
@@ -182,8 +184,7 @@ int dictionary_close(struct dictionary *dictionary) {
 void dictionary_put_list(struct buffer *out, unsigned field, const struct interned *list) {
     if (!list->size) return;
     size_t start = protobuf_begin(out, field);
-    for (size_t i = 0; i < list->size / sizeof(uint32_t); i++)
-        protobuf_varint(out, ((const uint32_t *)list->bytes)[i]);
+    protobuf_varints(out, (const uint32_t *)list->bytes, list->size / sizeof(uint32_t));
     protobuf_end(out, start);
 }
 

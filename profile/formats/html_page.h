@@ -1,6 +1,7 @@
-// What html.c and html_tables.c share while a page is written.
+// What the files html*.c share while a page is written.
 #pragma once
 
+#include "base/compare.h"
 #include "base/output.h"
 #include "profile/view.h"
 
@@ -9,21 +10,41 @@ struct point {
     uint32_t stack;   // its place in `page.stacks`
     uint32_t tag_set; // its number in `page.tag_sets`
     uint32_t tick;
-    uint8_t side, kind; // the row's, to spare a look at it
-    const struct row *row;
+    uint8_t side, kind;
+    uint64_t count, weight;
 };
+
+static inline int compare_series(const struct point *a, const struct point *b) {
+    if (a->stack != b->stack) return COMPARE(a->stack, b->stack);
+    if (a->tag_set != b->tag_set) return COMPARE(a->tag_set, b->tag_set);
+    return COMPARE(a->side, b->side);
+}
+
+struct shown_stack {
+    struct stack frames; // without those that --skip leaves out
+    uint32_t number;     // the profile's
+    uint32_t shared;     // so many of its first names are those of the stack before it
+    unsigned types;      // a bit for each type of frame
+};
+
+enum { TYPE_BITS = 4, TYPE_MASK = (1 << TYPE_BITS) - 1 };
 
 // The rows that pass the filters, as the page's tables.
 struct page {
     struct view view;
-    struct buffer names;   // uint32_t: the view's names that are in use, in alphabetical order
-    struct buffer stacks;  // uint32_t: the profile's stacks that are in use, in the order of their names
-    uint32_t *frame_codes; // by the profile's frame: its place in `names` and its type
+    struct buffer names;        // uint32_t: the view's names that are in use, in alphabetical order
+    struct shown_stack *stacks; // those that are in use, in the order of their names
+    size_t stack_count, point_count;
+    uint32_t *frame_codes;        // by the profile's frame: its place in `names` and its type
     struct intern_table tag_sets; // struct row_key, with only what a dimension can be made of
-    struct buffer points;         // struct point, by stack, tag set, side and tick
+    struct point *points;         // by stack, tag set, side and tick
     int64_t first_moment;         // of tick 0
     uint64_t tick_count;          // 0 if there is no timeline
 };
+
+static inline uint32_t name_at(const struct page *page, struct stack stack, uint32_t depth) {
+    return page->frame_codes[stack.frames[depth]] >> TYPE_BITS;
+}
 
 // If memory runs out, `view.failed` is set, and the page may only be closed.
 void page_open(struct page *page, const struct profile *profile, const struct view_options *options);

@@ -1,178 +1,9 @@
-// The page's tables: names, stacks, tag sets and points, sorted so that they take few characters and so that
-// the page finds a frame's callees side by side. profile/viewer/data.js reads them.
+// Writes the page's tables as characters. profile/viewer/data.js reads them.
 #include "profile/formats/html_page.h"
 
-#include "base/compare.h"
 #include "profile/classify.h"
 
-#include <stdlib.h>
-
-enum { TYPE_BITS = 4, TYPE_MASK = (1 << TYPE_BITS) - 1 };
-_Static_assert(FRAME_TYPES <= 1 << TYPE_BITS, "a frame's type must fit in its code");
-
-#define ITEMS(buffer, type) ((type *)(buffer).data)
-#define ITEM_COUNT(buffer, type) ((buffer).size / sizeof(type))
-
-// Without the frames that --skip leaves out. As in other outputs, root frames count first and the leaf stays.
-static struct stack shown_stack(const struct page *page, uint32_t number) {
-    const struct view_options *options = page->view.options;
-    struct stack stack = profile_stack(page->view.profile, number);
-    uint32_t skipped =
-        MIN(options->skip - MIN(options->skip, options->group_count), stack.depth - !!stack.depth);
-    return (struct stack){stack.frames + skipped, stack.depth - skipped};
-}
-
-static uint32_t name_at(const struct page *page, struct stack stack, uint32_t depth) {
-    return page->frame_codes[stack.frames[depth]] >> TYPE_BITS;
-}
-
-static uint32_t type_at(const struct page *page, struct stack stack, uint32_t depth) {
-    return page->frame_codes[stack.frames[depth]] & TYPE_MASK;
-}
-
-static uint32_t shared_depth(const struct page *page, struct stack a, struct stack b) {
-    uint32_t depth = 0;
-    while (depth < MIN(a.depth, b.depth) &&
-           (a.frames[depth] == b.frames[depth] || name_at(page, a, depth) == name_at(page, b, depth)))
-        depth++;
-    return depth;
-}
-
-static int compare_names(const void *left, const void *right, void *data) {
-    const struct view *view = &((const struct page *)data)->view;
-    return strcmp(view_name(view, *(const uint32_t *)left)->bytes,
-                  view_name(view, *(const uint32_t *)right)->bytes);
-}
-
-static int compare_stacks(const void *left, const void *right, void *page) {
-    struct stack a = shown_stack(page, *(const uint32_t *)left),
-                 b = shown_stack(page, *(const uint32_t *)right);
-    uint32_t depth = shared_depth(page, a, b);
-    if (depth == MIN(a.depth, b.depth)) return COMPARE(a.depth, b.depth);
-    return COMPARE(name_at(page, a, depth), name_at(page, b, depth));
-}
-
-static int compare_series(const struct point *a, const struct point *b) {
-    if (a->stack != b->stack) return COMPARE(a->stack, b->stack);
-    if (a->tag_set != b->tag_set) return COMPARE(a->tag_set, b->tag_set);
-    return COMPARE(a->side, b->side);
-}
-
-static int compare_points(const void *left, const void *right, UNUSED void *page) {
-    const struct point *a = left, *b = right;
-    int order = compare_series(a, b);
-    return order ? order : COMPARE(a->tick, b->tick);
-}
-
-static void sort(struct page *page, struct buffer *items, size_t size,
-                 int (*compare)(const void *, const void *, void *)) {
-    page->view.failed |= items->failed;
-    if (!page->view.failed && items->size) qsort_r(items->data, items->size / size, size, compare, page);
-}
-
-// Sorts a list of numbers below `limit`, and gives the place of each. NULL when memory has run out.
-static uint32_t *sort_numbers(struct page *page, struct buffer *list, uint32_t limit,
-                              int (*compare)(const void *, const void *, void *)) {
-    sort(page, list, sizeof(uint32_t), compare);
-    uint32_t *places = page->view.failed ? NULL : calloc(limit, sizeof *places);
-    page->view.failed |= !places;
-    for (uint32_t place = 0; places && place < ITEM_COUNT(*list, uint32_t); place++)
-        places[ITEMS(*list, uint32_t)[place]] = place;
-    return places;
-}
-
-static void list_once(struct page *page, struct buffer *list, struct id_map *listed, uint32_t number) {
-    if (id_map_get(listed, number)) return;
-    page->view.failed |= !id_map_put(listed, number, 1);
-    buffer_put(list, &number, sizeof number);
-}
-
-static int64_t moment_of(const struct profile *profile, int64_t time) {
-    int64_t elapsed = time - profile->time_origin;
-    return elapsed / profile->time_step - (elapsed % profile->time_step < 0);
-}
-
-// A diff has no timeline, as its sides share no clock; nor has collapsed text, which holds no times.
-static void measure_time(struct page *page) {
-    const struct profile *profile = page->view.profile;
-    if (!profile->time_origin || profile->side_count > 1 || profile_kinds(profile) & KIND_BIT(KIND_COLLAPSED))
-        return;
-    int64_t first = moment_of(profile, profile->facts[0].start),
-            last = moment_of(profile, profile->facts[0].end - 1);
-    for (size_t i = 0; i < profile->row_count; i++) {
-        first = MIN(first, profile->rows[i].key.moment);
-        last = MAX(last, profile->rows[i].key.moment);
-    }
-    page->first_moment = first;
-    page->tick_count = last - first + 1;
-}
-
-// Leaves the profile's own stack numbers in the points.
-static void gather_points(struct page *page) {
-    const struct profile *profile = page->view.profile;
-    struct id_map listed = {0};
-    for (size_t i = 0; i < profile->row_count && !page->view.failed; i++) {
-        const struct row *row = &profile->rows[i];
-        if (!view_passes(&page->view, row)) continue;
-        struct row_key tags = row->key;
-        tags.stack = tags.moment = tags.kind = tags.side = 0;
-        struct point point = {row->key.stack,
-                              intern(&page->tag_sets, &tags, sizeof tags, NULL),
-                              page->tick_count ? row->key.moment - page->first_moment : 0,
-                              row->key.side,
-                              row->key.kind,
-                              row};
-        page->view.failed |= point.tag_set == INTERN_NONE;
-        buffer_put(&page->points, &point, sizeof point);
-        list_once(page, &page->stacks, &listed, row->key.stack);
-    }
-    id_map_free(&listed);
-}
-
-static void code_frames(struct page *page) {
-    const struct profile *profile = page->view.profile;
-    struct id_map listed = {0};
-    uint32_t *codes = page->frame_codes; // at first, the view's name + 1
-    for (size_t i = 0; i < ITEM_COUNT(page->stacks, uint32_t); i++) {
-        struct stack stack = shown_stack(page, ITEMS(page->stacks, uint32_t)[i]);
-        for (const uint32_t *frame = stack.frames; frame < stack.frames + stack.depth; frame++) {
-            if (codes[*frame]) continue;
-            codes[*frame] = view_frame_name(&page->view, *frame) + 1;
-            list_once(page, &page->names, &listed, codes[*frame] - 1);
-        }
-    }
-    uint32_t *places = sort_numbers(page, &page->names, page->view.names.count, compare_names);
-    for (uint32_t frame = 0; places && frame < profile->frames.count; frame++)
-        if (codes[frame])
-            codes[frame] = places[codes[frame] - 1] << TYPE_BITS | profile_frame(profile, frame)->type;
-    free(places);
-    id_map_free(&listed);
-}
-
-void page_open(struct page *page, const struct profile *profile, const struct view_options *options) {
-    *page = (struct page){.frame_codes = calloc(profile->frames.count, sizeof *page->frame_codes)};
-    view_open(&page->view, profile, options);
-    page->view.failed |= !page->frame_codes;
-    if (page->view.failed) return;
-    measure_time(page);
-    gather_points(page);
-    code_frames(page);
-    uint32_t *places = sort_numbers(page, &page->stacks, profile->stacks.count, compare_stacks);
-    struct point *points = ITEMS(page->points, struct point);
-    for (size_t i = 0; places && i < ITEM_COUNT(page->points, struct point); i++)
-        points[i].stack = places[points[i].stack];
-    free(places);
-    sort(page, &page->points, sizeof *points, compare_points);
-}
-
-int page_close(struct page *page) {
-    buffer_free(&page->names);
-    buffer_free(&page->stacks);
-    free(page->frame_codes);
-    intern_free(&page->tag_sets);
-    buffer_free(&page->points);
-    return view_close(&page->view);
-}
+enum { STACKS_AHEAD = 8 };
 
 // Five bits a character, low bits first. The characters run from '?' to '~', so none is markup.
 static void put_number(struct output *out, uint64_t number) {
@@ -183,9 +14,22 @@ static void put_number(struct output *out, uint64_t number) {
 #define NUMBERS_BEGIN(id) "<script type=\"text/plain\" id=\"" id "\">"
 #define NUMBERS_END "</script>\n"
 
-static void put_stack(const struct page *page, struct stack previous, struct stack stack,
+static uint32_t type_at(const struct page *page, struct stack stack, uint32_t depth) {
+    return page->frame_codes[stack.frames[depth]] & TYPE_MASK;
+}
+
+static void prefetch_stack(const struct page *page, size_t place) {
+    enum { FRAMES_IN_A_CACHE_LINE = 16 };
+    if (place >= page->stack_count) return;
+    struct stack stack = page->stacks[place].frames;
+    for (uint32_t depth = 0; depth < stack.depth; depth += FRAMES_IN_A_CACHE_LINE)
+        prefetch(stack.frames + depth);
+}
+
+static void put_stack(const struct page *page, struct stack previous, const struct shown_stack *shown,
                       struct output *out) {
-    uint32_t shared = shared_depth(page, previous, stack), retyped = 0;
+    struct stack stack = shown->frames;
+    uint32_t shared = shown->shared, retyped = 0;
     for (uint32_t depth = 0; depth < shared; depth++)
         retyped += type_at(page, previous, depth) != type_at(page, stack, depth);
     put_number(out, shared);
@@ -203,14 +47,15 @@ static void put_stack(const struct page *page, struct stack previous, struct sta
 }
 
 void page_put_stacks(const struct page *page, struct output *out) {
-    const uint32_t *stacks = ITEMS(page->stacks, uint32_t);
-    size_t count = ITEM_COUNT(page->stacks, uint32_t), frames = 0;
-    for (size_t i = 0; i < count; i++) frames += shown_stack(page, stacks[i]).depth;
+    const struct shown_stack *stacks = page->stacks;
+    size_t frames = 0;
+    for (size_t i = 0; i < page->stack_count; i++) frames += stacks[i].frames.depth;
     buffer_put_text(&out->buffer, NUMBERS_BEGIN("stacks"));
-    put_number(out, count);
+    put_number(out, page->stack_count);
     put_number(out, frames);
-    for (size_t i = 0; i < count; i++) {
-        put_stack(page, shown_stack(page, i ? stacks[i - 1] : 0), shown_stack(page, stacks[i]), out);
+    for (size_t i = 0; i < page->stack_count; i++) {
+        prefetch_stack(page, i + STACKS_AHEAD);
+        put_stack(page, stacks[i - (i > 0)].frames, &stacks[i], out);
         output_commit(out);
     }
     buffer_put_text(&out->buffer, NUMBERS_END);
@@ -218,17 +63,11 @@ void page_put_stacks(const struct page *page, struct output *out) {
 
 // The first point of these kinds from `index` on, or NULL.
 static const struct point *next_point(const struct page *page, unsigned kinds, size_t *index) {
-    while (*index < ITEM_COUNT(page->points, struct point)) {
-        const struct point *point = &ITEMS(page->points, struct point)[(*index)++];
+    while (*index < page->point_count) {
+        const struct point *point = &page->points[(*index)++];
         if (kinds & KIND_BIT(point->kind)) return point;
     }
     return NULL;
-}
-
-static unsigned types_in(const struct page *page, struct stack stack) {
-    unsigned types = 0;
-    for (uint32_t depth = 0; depth < stack.depth; depth++) types |= 1u << type_at(page, stack, depth);
-    return types;
 }
 
 unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts *total, struct output *out) {
@@ -241,8 +80,7 @@ unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts
     for (const struct point *last = NULL, *point; (point = next_point(page, kinds, &index)); last = point) {
         series_count += !last || compare_series(last, point);
         point_count++;
-        if (!last || last->stack != point->stack)
-            types |= types_in(page, shown_stack(page, point->row->key.stack));
+        types |= page->stacks[point->stack].types;
     }
     buffer_printf(&out->buffer, NUMBERS_BEGIN("profile-%s"), KINDS[kind].name);
     put_number(out, series_count);
@@ -253,22 +91,21 @@ unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts
     for (const struct point *last = NULL, *point = next_point(page, kinds, &index), *next; point;
          last = point, point = next) {
         next = next_point(page, kinds, &index);
-        const struct row *row = point->row;
         bool begins = !last || compare_series(last, point), goes_on = next && !compare_series(point, next);
-        uint64_t weight = is_counted ? row->count : row->weight;
-        bool is_unusual = row->count != 1 || weight != usual_weight;
+        uint64_t weight = is_counted ? point->count : point->weight;
+        bool is_unusual = point->count != 1 || weight != usual_weight;
         if (begins) {
             put_number(out, point->stack - (last ? last->stack : 0));
-            put_number(out, ((uint64_t)point->tag_set + 1) * profile->side_count - 1 - row->key.side);
+            put_number(out, ((uint64_t)point->tag_set + 1) * profile->side_count - 1 - point->side);
         }
         put_number(out, (uint64_t)(point->tick - (begins ? 0 : last->tick)) << 2 | is_unusual << 1 | goes_on);
         if (is_unusual) {
-            bool is_multiple = weight == row->count * usual_weight;
-            put_number(out, row->count << 1 | is_multiple);
+            bool is_multiple = weight == point->count * usual_weight;
+            put_number(out, point->count << 1 | is_multiple);
             if (!is_multiple) put_number(out, weight);
         }
-        total->count[row->key.side] += row->count;
-        total->weight[row->key.side] += weight;
+        total->count[point->side] += point->count;
+        total->weight[point->side] += weight;
         output_commit(out);
     }
     buffer_put_text(&out->buffer, NUMBERS_END);

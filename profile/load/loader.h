@@ -96,6 +96,9 @@ struct loader {
     struct id_map snapshot_strings, snapshot_contexts; // hashes of what the profile's snapshot has
 
     struct buffer allocations; // of native memory, that may yet be freed
+
+    struct samples waiting[16]; // while the places of their rows are fetched
+    size_t waiting_count;
 };
 
 static inline uint64_t number_named(const struct jfr_record *record, const char *field) {
@@ -143,6 +146,17 @@ resolved resolve_stack(struct loader *loader, const struct jfr_record *event, un
 resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_record *event, unsigned field,
                         enum frame_type type);
 
+// What is known ahead of time of an event's stack.
+struct stack_forecast {
+    uint64_t key;
+    const struct id_map *table; // in which the key is being fetched, or NULL
+};
+
+// These two only fetch memory, each what follows from the last. Give each time to arrive before the next.
+void foresee_stack(const struct loader *loader, const struct jfr_record *event, unsigned field,
+                   unsigned class_field, enum frame_type class_type, struct stack_forecast *forecast);
+void foresee_further(const struct loader *loader, const struct stack_forecast *forecast);
+
 // The frames in `loader->frames`, root first.
 resolved add_stack(struct loader *loader);
 
@@ -183,7 +197,7 @@ void note_conditions(struct loader *loader);
 bool conditions_hold(const struct loader *loader, enum facet facet,
                      const char *(*value_of)(const void *, const char *), const void *sample);
 
-// samples.c
+// sample_walk.c
 
 // Reads the chunk's samples and user events, with the definitions of labels that lie between them.
 void read_samples(struct loader *loader);

@@ -1,34 +1,14 @@
 // The events that are samples, from every producer, and what each of them weighs.
-#include "profile/load/loader.h"
-
-#include "jfr/reader/repeats.h"
-
-#include <stdlib.h>
+#include "profile/load/samples.h"
 
 // An event that stands for more idle samples than this is damaged.
 enum { LARGEST_BATCH = 1 << 24 };
 
-// A longer batch is spread over its time more coarsely, so that a few bytes cannot cost seconds.
-enum { MOST_STEPS_OF_A_BATCH = 2048 };
-
 // Fewer events of a type in a chunk are not worth counting as repeats.
 enum { MANY_EVENTS = 4096 };
 
-enum weighing {
-    BY_INTERVAL, // `amount` is the number of samples, if the event has that field
-    BY_DURATION, // `amount` is a span of time
-    BY_SIZE,     // `amount` is in bytes, and is multiplied by the field "weight" if that is another
-};
-
-struct source {
-    const char *event;
-    enum kind kind;
-    enum weighing weighing;
-    const char *amount;
-    enum interval interval;
-    enum state state;       // unless the event has one
-    const char *leaf_class; // the field
-};
+// A longer batch is spread over its time more coarsely, so that a few bytes cannot cost seconds.
+enum { MOST_STEPS_OF_A_BATCH = 2048 };
 
 // clang-format off
 static const struct source SOURCES[] = {
@@ -63,27 +43,6 @@ static const struct {
     {"DEFAULT", STATE_RUNNING}, {"RUNNABLE", STATE_RUNNABLE}, {"SLEEPING", STATE_SLEEPING},
     {"BLOCKED", STATE_BLOCKED}, {"CONTENDED", STATE_BLOCKED}, {"WAIT", STATE_WAITING},
     {"PARKED", STATE_PARKED},   {"SYSCALL", STATE_SYSCALL},
-};
-
-// How to read the events of one type in this chunk.
-struct binding {
-    void (*read)(struct loader *loader, struct binding *binding, const struct jfr_record *event);
-    event_reader *define;
-    struct source source;
-    bool may_be_wall; // async-profiler's ExecutionSample, which only its state tells from a CPU sample
-    bool repeats;     // its events go through the walk's `repeats`
-    struct jfr_likeness likeness;
-    const struct jfr_repeat *repeat; // that the event being read stands for, or NULL
-    enum frame_type leaf_type;
-    uint8_t time, thread, stack, state, amount, scale, leaf_class, address, at_once;
-    struct context_fields context;
-    uint8_t states[16]; // by key: enum state + 1
-};
-
-struct walk {
-    struct loader *loader;
-    struct binding **bindings;   // by type index
-    struct jfr_repeats *repeats; // may be NULL
 };
 
 static enum state state_of(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
@@ -152,6 +111,17 @@ static bool is_in_time(const struct loader *loader, const struct row_key *key, i
            (!spans || survey_covers(spans, profile_thread(loader->profile, key->thread)->id, time));
 }
 
+void add_waiting_samples(struct loader *loader) {
+    for (size_t i = 0; i < loader->waiting_count; i++) add_if_believable(loader, &loader->waiting[i]);
+    loader->waiting_count = 0;
+}
+
+static inline void add_soon(struct loader *loader, const struct samples *samples) {
+    if (loader->waiting_count == COUNT_OF(loader->waiting)) add_waiting_samples(loader);
+    profile_expect(loader->profile, samples);
+    loader->waiting[loader->waiting_count++] = *samples;
+}
+
 static inline void add_samples(struct loader *loader, const struct binding *binding,
                                const struct jfr_record *event, struct samples *samples, resolved flags) {
     if (!is_in_time(loader, &samples->key, samples->time)) return;
@@ -164,7 +134,7 @@ static inline void add_samples(struct loader *loader, const struct binding *bind
     // A wait may have begun long before the recording.
     samples->time =
         MAX(loader->facts->start, MIN(samples->time, loader->chunk->start_nanos + loader->chunk->duration));
-    add_if_believable(loader, samples);
+    add_soon(loader, samples);
 }
 
 static enum kind kind_of_execution_sample(const struct settings *settings, enum state state) {
@@ -196,9 +166,9 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
     weigh(loader, binding, event, &samples);
     resolved flags = stack | thread | context;
     if (samples.count <= 1 || !loader->time_matters || loader->producer == PRODUCER_DATADOG) {
-        if (binding->repeat) samples.count *= binding->repeat->count;
-        samples.weight = binding->repeat && binding->likeness.summed
-                             ? binding->repeat->sum
+        if (binding->repeated.count) samples.count *= binding->repeated.count;
+        samples.weight = binding->repeated.count && binding->likeness.summed
+                             ? binding->repeated.sum
                              : times_or_most(samples.weight, samples.count);
         add_samples(loader, binding, event, &samples, flags);
         return;
@@ -295,14 +265,14 @@ static bool bind_source(struct loader *loader, const struct jfr_type *type, cons
     return is_wanted;
 }
 
-// False if events of the type are of no use.
-static bool bind(struct loader *loader, const struct jfr_type *type, struct binding *binding) {
+bool bind_events(struct loader *loader, const struct jfr_type *type, struct binding *binding) {
     unsigned sampled_thread = jfr_field_named(type, "sampledThread");
     *binding = (struct binding){
         .time = jfr_number_named(type, "startTime"),
         .thread = sampled_thread != JFR_NO_FIELD ? sampled_thread : jfr_field_named(type, "eventThread"),
         .stack = jfr_field_named(type, "stackTrace"),
         .state = jfr_field_named(type, "state"),
+        .leaf_class = JFR_NO_FIELD,
         .address = jfr_number_named(type, "address"),
         .context = context_fields_of(type),
     };
@@ -318,40 +288,8 @@ static bool bind(struct loader *loader, const struct jfr_type *type, struct bind
     return binding->read || binding->define;
 }
 
-static void read_event(const struct walk *walk, const struct jfr_type *type, struct jfr_cursor fields,
-                       const struct jfr_repeat *repeat) {
-    struct loader *loader = walk->loader;
-    struct binding *binding = walk->bindings[type->index];
-    const uint8_t *start = fields.at;
-    struct jfr_record event;
-    binding->repeat = repeat;
-    if (UNLIKELY(loader->profile->out_of_memory)) return;
-    if (UNLIKELY(!jfr_decode(loader->chunk, type, &fields, &event))) {
-        loader->facts->unreadable += repeat ? repeat->count : 1;
-    } else if (binding->read) {
-        binding->read(loader, binding, &event);
-    } else {
-        // The samples before a context's definition must not see it.
-        if (walk->repeats && type == loader->label_set_type) jfr_repeats_flush(walk->repeats);
-        binding->define(loader, &event, start - loader->chunk->bytes);
-    }
-}
-
-static void visit_repeat(void *walk, const struct jfr_repeat *repeat, struct jfr_cursor fields) {
-    read_event(walk, repeat->type, fields, repeat);
-}
-
-static void visit(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,
-                  struct jfr_cursor fields) {
-    const struct walk *walk = data;
-    const struct binding *binding = walk->bindings[type->index];
-    if (!binding->repeats ||
-        !jfr_repeats_add(walk->repeats, walk->loader->chunk, type, binding->likeness, fields))
-        read_event(walk, type, fields, NULL);
-}
-
 // Allocations of any size are alike, if all that tells them apart comes before the size.
-static struct jfr_likeness likeness_of(const struct loader *loader, const struct binding *binding) {
+struct jfr_likeness likeness_of(const struct loader *loader, const struct binding *binding) {
     const struct context_fields *context = &binding->context;
     bool has_context =
         loader->wants_contexts && (context->id != JFR_NO_FIELD || context->span_id != JFR_NO_FIELD);
@@ -364,54 +302,9 @@ static struct jfr_likeness likeness_of(const struct loader *loader, const struct
 }
 
 // Spans of time and addresses hardly ever repeat.
-static bool is_likely_to_repeat(const struct loader *loader, const struct jfr_type *type,
-                                const struct binding *binding) {
+bool is_likely_to_repeat(const struct loader *loader, const struct jfr_type *type,
+                         const struct binding *binding) {
     return !loader->time_matters && binding->read == read_sample && jfr_can_repeat(type) &&
            binding->source.weighing != BY_DURATION && binding->address == JFR_NO_FIELD &&
            loader->chunk->contents[type->index].event_count >= MANY_EVENTS;
-}
-
-// False when memory runs out.
-static bool bind_all(struct walk *walk, bool *wanted, struct arena *arena) {
-    const struct jfr_chunk *chunk = walk->loader->chunk;
-    uint64_t repeating = 0;
-    for (size_t i = 0; i < chunk->content_count; i++) {
-        struct binding binding;
-        wanted[i] = chunk->contents[i].event_count && bind(walk->loader, &chunk->metadata.types[i], &binding);
-        if (!wanted[i]) continue;
-        binding.repeats = is_likely_to_repeat(walk->loader, &chunk->metadata.types[i], &binding);
-        binding.likeness = likeness_of(walk->loader, &binding);
-        if (binding.repeats) repeating += chunk->contents[i].event_count;
-        if (!(walk->bindings[i] = (struct binding *)arena_copy(arena, &binding, sizeof binding)))
-            return false;
-    }
-    if (repeating) walk->repeats = jfr_repeats_create(repeating, visit_repeat, walk);
-    return walk->repeats || !repeating;
-}
-
-static int by_time(const void *left, const void *right) {
-    const struct user_event *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->sequence, b->sequence);
-}
-
-void read_samples(struct loader *loader) {
-    const struct jfr_chunk *chunk = loader->chunk;
-    struct buffer *events = &loader->profile->user_events;
-    size_t earlier_events = events->size;
-    const struct load_options *options = loader->options;
-    loader->time_matters = options->from || options->to || options->spans ||
-                           loader->profile->keep & KEEP_TIME || intervals_vary(&loader->settings);
-    struct arena arena = {0};
-    struct walk walk = {loader, arena_alloc(&arena, chunk->content_count * sizeof(struct binding *)), NULL};
-    bool *wanted = arena_alloc(&arena, chunk->content_count);
-    if (walk.bindings && wanted && bind_all(&walk, wanted, &arena))
-        jfr_chunk_visit(chunk, wanted, visit, &walk);
-    else
-        loader->profile->out_of_memory = true;
-    if (walk.repeats) jfr_repeats_flush(walk.repeats);
-    free(walk.repeats);
-    arena_free(&arena);
-    if (events->size > earlier_events)
-        qsort(events->data + earlier_events, (events->size - earlier_events) / sizeof(struct user_event),
-              sizeof(struct user_event), by_time);
 }

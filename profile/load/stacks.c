@@ -275,11 +275,15 @@ static void forget_assumed_tier(struct profile *profile, uint32_t *frames, size_
     }
 }
 
+static uint64_t leaf_key(resolved stack, uint32_t name, enum frame_type type) {
+    return stack << 32 | (uint64_t)name << 1 | (type == FRAME_CLASS);
+}
+
 resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_record *event, unsigned field,
                         enum frame_type type) {
     struct profile *profile = loader->profile;
     uint32_t name = resolve_class(loader, event, field);
-    uint64_t key = stack << 32 | (uint64_t)name << 1 | (type == FRAME_CLASS);
+    uint64_t key = leaf_key(stack, name, type);
     resolved longer = id_map_get(&loader->leaf_stacks, key);
     if (UNLIKELY(!longer)) {
         struct stack frames = profile_stack(profile, (uint32_t)stack);
@@ -293,4 +297,37 @@ resolved add_class_leaf(struct loader *loader, resolved stack, const struct jfr_
         remember(loader, &loader->leaf_stacks, key, longer = add_stack(loader));
     }
     return longer | (stack & RESOLVED_MISSING);
+}
+
+static void prefetch_verdict(const struct loader *loader, resolved stack) {
+    size_t offset = (uint32_t)stack * sizeof(struct verdict);
+    if (offset < loader->verdicts.size) prefetch(loader->verdicts.data + offset);
+}
+
+void foresee_stack(const struct loader *loader, const struct jfr_record *event, unsigned field,
+                   unsigned class_field, enum frame_type class_type, struct stack_forecast *forecast) {
+    resolved stack = id_map_get(&loader->stacks.now, event->values[field]);
+    *forecast = (struct stack_forecast){event->values[field], NULL};
+    if (!stack && field != JFR_NO_FIELD) {
+        forecast->table = &loader->chunk->contents[event->type->fields[field].type->index].constants;
+    } else if (class_field != JFR_NO_FIELD) {
+        uint32_t name = (uint32_t)id_map_get(&loader->classes.now, event->values[class_field]);
+        *forecast = (struct stack_forecast){leaf_key(stack, name, class_type), &loader->leaf_stacks};
+    }
+    if (forecast->table)
+        id_map_prefetch(forecast->table, forecast->key);
+    else
+        prefetch_verdict(loader, stack);
+}
+
+void foresee_further(const struct loader *loader, const struct stack_forecast *forecast) {
+    enum { USUAL_STACK_SIZE = 384, CACHE_LINE = 64 };
+    uint64_t found = forecast->table ? id_map_get(forecast->table, forecast->key) : 0;
+    if (!found) return;
+    if (forecast->table == &loader->leaf_stacks) {
+        prefetch_verdict(loader, found);
+        return;
+    }
+    for (size_t at = found; at < MIN(found + USUAL_STACK_SIZE, loader->chunk->size); at += CACHE_LINE)
+        prefetch(loader->chunk->bytes + at);
 }

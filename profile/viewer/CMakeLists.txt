@@ -8,4 +8,4 @@ add_custom_command(OUTPUT page.c
     DEPENDS embed.cmake page.html page.css ${modules}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
 add_library(contrail_viewer OBJECT page.c)
-target_sources(contrail_profile PRIVATE ../formats/html.c ../formats/html_tables.c $<TARGET_OBJECTS:contrail_viewer>)
+target_sources(contrail_profile PRIVATE ../formats/html.c ../formats/html_page.c ../formats/html_tables.c $<TARGET_OBJECTS:contrail_viewer>)

@@ -1,0 +1,192 @@
+// Builds the page's tables: names, stacks, tag sets and points, sorted so that they take few characters and
+// so that the page finds a frame's callees side by side.
+#include "profile/formats/html_page.h"
+
+#include <stdlib.h>
+
+_Static_assert(FRAME_TYPES <= 1 << TYPE_BITS, "a frame's type must fit in its code");
+
+// Zeroed. NULL once memory has run out.
+static void *allocate(struct page *page, size_t count, size_t size) {
+    void *items = page->view.failed ? NULL : calloc(count + 1, size);
+    page->view.failed |= !items;
+    return items;
+}
+
+// A diff has no timeline, as its sides share no clock; nor has collapsed text, which holds no times.
+static void measure_time(struct page *page) {
+    const struct profile *profile = page->view.profile;
+    if (!profile->time_origin || profile->side_count > 1 || profile_kinds(profile) & KIND_BIT(KIND_COLLAPSED))
+        return;
+    int64_t first = profile_moment(profile, profile->facts[0].start),
+            last = profile_moment(profile, profile->facts[0].end - 1);
+    for (size_t i = 0; i < profile->row_count; i++) {
+        first = MIN(first, profile->rows[i].key.moment);
+        last = MAX(last, profile->rows[i].key.moment);
+    }
+    page->first_moment = first;
+    page->tick_count = last - first + 1;
+}
+
+// As in other outputs, --skip counts root frames first, and the leaf stays.
+static struct stack without_skipped(const struct page *page, uint32_t number) {
+    const struct view_options *options = page->view.options;
+    struct stack stack = profile_stack(page->view.profile, number);
+    uint32_t skipped =
+        MIN(options->skip - MIN(options->skip, options->group_count), stack.depth - !!stack.depth);
+    return (struct stack){stack.frames + skipped, stack.depth - skipped};
+}
+
+// Lists the stacks, and counts the points of each by the profile's number for it.
+static void choose_rows(struct page *page, bool *is_chosen, uint32_t *point_counts) {
+    const struct profile *profile = page->view.profile;
+    for (size_t i = 0; i < profile->row_count; i++) {
+        is_chosen[i] = view_passes(&page->view, &profile->rows[i]);
+        point_counts[profile->rows[i].key.stack] += is_chosen[i];
+        page->point_count += is_chosen[i];
+    }
+    page->stacks = allocate(page, profile->stacks.count, sizeof *page->stacks);
+    for (uint32_t number = 0; page->stacks && number < profile->stacks.count; number++)
+        if (point_counts[number])
+            page->stacks[page->stack_count++] =
+                (struct shown_stack){.frames = without_skipped(page, number), .number = number};
+}
+
+static int compare_names(const void *left, const void *right, void *view) {
+    return strcmp(view_name(view, *(const uint32_t *)left)->bytes,
+                  view_name(view, *(const uint32_t *)right)->bytes);
+}
+
+// The place of each of the view's names that a frame has. NULL when memory runs out.
+static uint32_t *sort_names(struct page *page) {
+    uint32_t *places = allocate(page, page->view.names.count, sizeof *places);
+    for (uint32_t frame = 0; places && frame < page->view.profile->frames.count; frame++) {
+        if (!page->frame_codes[frame]) continue;
+        uint32_t name = view_frame_name(&page->view, frame);
+        if (!places[name]++) buffer_put(&page->names, &name, sizeof name);
+    }
+    page->view.failed |= page->names.failed;
+    uint32_t *names = (uint32_t *)page->names.data;
+    size_t count = page->view.failed ? 0 : page->names.size / sizeof *names;
+    if (count) qsort_r(names, count, sizeof *names, compare_names, &page->view);
+    for (uint32_t place = 0; places && place < count; place++) places[names[place]] = place;
+    return places;
+}
+
+static void code_frames(struct page *page) {
+    const struct profile *profile = page->view.profile;
+    uint32_t *codes = page->frame_codes; // at first, a bit for the type
+    for (struct shown_stack *stack = page->stacks; stack < page->stacks + page->stack_count; stack++) {
+        for (uint32_t depth = 0; depth < stack->frames.depth; depth++) {
+            uint32_t frame = stack->frames.frames[depth];
+            if (UNLIKELY(!codes[frame])) {
+                codes[frame] = 1u << profile_frame(profile, frame)->type;
+                view_frame_name(&page->view, frame);
+            }
+            stack->types |= codes[frame];
+        }
+    }
+    uint32_t *places = sort_names(page);
+    for (uint32_t frame = 0; places && frame < profile->frames.count; frame++)
+        if (codes[frame])
+            codes[frame] = places[view_frame_name(&page->view, frame)] << TYPE_BITS |
+                           profile_frame(profile, frame)->type;
+    free(places);
+}
+
+// Both `shared` count against the stack that was placed last. The loser's then counts against the winner.
+static bool comes_first(const struct page *page, struct shown_stack *a, struct shown_stack *b) {
+    if (a->shared != b->shared) return a->shared > b->shared;
+    struct stack left = a->frames, right = b->frames;
+    uint32_t depth = a->shared, end = MIN(left.depth, right.depth);
+    while (depth < end && (left.frames[depth] == right.frames[depth] ||
+                           name_at(page, left, depth) == name_at(page, right, depth)))
+        depth++;
+    bool is_first =
+        depth == end ? left.depth <= right.depth : name_at(page, left, depth) < name_at(page, right, depth);
+    (is_first ? b : a)->shared = depth;
+    return is_first;
+}
+
+// A merge sort that remembers how far neighbours agree, since stacks have long common roots.
+static void sort_stacks(const struct page *page, struct shown_stack *stacks, size_t count,
+                        struct shown_stack *spare) {
+    if (count < 2) return;
+    size_t half = count / 2;
+    sort_stacks(page, stacks, half, spare);
+    sort_stacks(page, stacks + half, count - half, spare);
+    memcpy(spare, stacks, half * sizeof *stacks);
+    for (struct shown_stack *left = spare, *right = stacks + half, *to = stacks; left < spare + half; to++)
+        *to = right == stacks + count || comes_first(page, left, right) ? *left++ : *right++;
+}
+
+static int compare_points(const void *left, const void *right) {
+    const struct point *a = left, *b = right;
+    int order = compare_series(a, b);
+    return order ? order : COMPARE(a->tick, b->tick);
+}
+
+static struct point point_of(struct page *page, const struct row *row) {
+    struct row_key tags = row->key;
+    tags.stack = tags.moment = tags.kind = tags.side = 0;
+    struct point point = {.tag_set = intern(&page->tag_sets, &tags, sizeof tags, NULL),
+                          .tick = page->tick_count ? row->key.moment - page->first_moment : 0,
+                          .side = row->key.side,
+                          .kind = row->key.kind,
+                          .count = row->count,
+                          .weight = row->weight};
+    page->view.failed |= point.tag_set == INTERN_NONE;
+    return point;
+}
+
+// Each stack's points get a stretch of their own, so only those are sorted among each other.
+static void place_points(struct page *page, const bool *is_chosen, uint32_t *point_counts) {
+    const struct profile *profile = page->view.profile;
+    uint32_t *ends = point_counts, start = 0;
+    for (size_t i = 0; i < page->stack_count; i++) {
+        uint32_t count = point_counts[page->stacks[i].number];
+        ends[page->stacks[i].number] = start;
+        start += count;
+    }
+    struct point *points = page->points = allocate(page, page->point_count, sizeof *points);
+    if (!points) return;
+    for (size_t i = 0; i < profile->row_count; i++)
+        if (is_chosen[i]) points[ends[profile->rows[i].key.stack]++] = point_of(page, &profile->rows[i]);
+    start = 0;
+    for (uint32_t place = 0; place < page->stack_count; place++) {
+        uint32_t end = ends[page->stacks[place].number];
+        bool is_sorted = true;
+        for (uint32_t i = start; i < end; i++) {
+            points[i].stack = place;
+            is_sorted &= i == start || compare_points(&points[i - 1], &points[i]) <= 0;
+        }
+        if (!is_sorted) qsort(points + start, end - start, sizeof *points, compare_points);
+        start = end;
+    }
+}
+
+void page_open(struct page *page, const struct profile *profile, const struct view_options *options) {
+    *page = (struct page){0};
+    view_open(&page->view, profile, options);
+    measure_time(page);
+    page->frame_codes = allocate(page, profile->frames.count, sizeof *page->frame_codes);
+    bool *is_chosen = allocate(page, profile->row_count, sizeof *is_chosen);
+    uint32_t *point_counts = allocate(page, profile->stacks.count, sizeof *point_counts);
+    if (is_chosen && point_counts) choose_rows(page, is_chosen, point_counts);
+    if (!page->view.failed) code_frames(page);
+    struct shown_stack *spare = allocate(page, page->stack_count / 2, sizeof *spare);
+    if (spare) sort_stacks(page, page->stacks, page->stack_count, spare);
+    free(spare);
+    if (is_chosen && point_counts && !page->view.failed) place_points(page, is_chosen, point_counts);
+    free(is_chosen);
+    free(point_counts);
+}
+
+int page_close(struct page *page) {
+    buffer_free(&page->names);
+    free(page->stacks);
+    free(page->frame_codes);
+    intern_free(&page->tag_sets);
+    free(page->points);
+    return view_close(&page->view);
+}
