@@ -1,8 +1,8 @@
 # Files named *_sigsafe.c run in signal handlers. A test checks what they import.
 contrail_room(agent
-    agent.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c log.c name_list.c options.c options_settle.c
-    own_file.c own_thread.c quantity.c scout.c session.c status.c threads.c virtual_tags.c
-    capture_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
+    agent.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c kernel_name.c log.c name_list.c options.c
+    options_settle.c own_file.c own_thread.c quantity.c scout.c session.c status.c threads.c virtual_tags.c
+    capture_sigsafe.c kernel_name_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
 
     hotspot/code_tables.c hotspot/heap.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/notes.c
     hotspot/rebind.c hotspot/stubs.c hotspot/thread_containers.c hotspot/virtual_threads.c hotspot/vm_structs.c

@@ -3,8 +3,6 @@
 #include "agent/virtual_tags.h"
 #include "native/fault_guard.h"
 
-#include <sys/prctl.h>
-
 struct capture capture;
 
 struct ring_slot capture_begin(struct thread *thread) {
@@ -18,7 +16,7 @@ void capture_complete_name(struct record *record, const struct thread *thread) {
 
 static NOINLINE void name_by_kernel(struct record *record, struct thread *thread, const ucontext_t *signal) {
     enum { MOST_TRIES = 8 };
-    syscall(SYS_prctl, PR_GET_NAME, record->task_name, 0, 0, 0);
+    kernel_name_get(record->task_name, thread && !signal ? &thread->kernel_name : NULL, record->time);
     if (!thread || !record->task_name[TASK_NAME_SIZE - 2]) return; // it is not cut
     if (signal && !thread->whole_name[0] && thread->whole_name_tries < MOST_TRIES) {
         thread->whole_name_tries++;

@@ -1,6 +1,7 @@
 #include "agent/hooks.h"
 
 #include "agent/exec_hooks.h"
+#include "agent/kernel_name.h"
 #include "agent/sources/native_lock.h"
 #include "agent/sources/native_memory.h"
 #include "agent/uncancelled.h"
@@ -40,11 +41,12 @@ void hooks_intercept(const char *name, void **original, void *replacement) {
 }
 
 static void add_basics(struct libraries *libraries) {
-    enum { OTHERS = EXEC_HOOK_COUNT + SIGNAL_IMPORT_COUNT };
+    enum { OTHERS = EXEC_HOOK_COUNT + SIGNAL_IMPORT_COUNT + RENAME_HOOK_COUNT };
     struct import_hook list[OTHERS + 3];
     hooks.libraries = libraries;
     exec_hooks(list);
     signal_hook_imports(list + EXEC_HOOK_COUNT);
+    kernel_name_hooks(list + EXEC_HOOK_COUNT + SIGNAL_IMPORT_COUNT);
     list[OTHERS] = threads_creation_hook();
     list[OTHERS + 1] = lookup_hook(look_up);
     list[OTHERS + 2] = hooks.intercepted;

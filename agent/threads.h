@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/hotspot/heap_sampler.h"
+#include "agent/kernel_name.h"
 #include "agent/recorder/record.h"
 #include "agent/sources/samplers.h"
 #include "agent/stack_walk.h"
@@ -15,6 +16,7 @@ struct thread {
     // Written by the thread itself.
     struct tag_slot tags;
     asprof_thread_local_data local;
+    struct kernel_name kernel_name;
     uint8_t ring;
     char whole_name[VM_THREAD_NAME_SIZE]; // of one of the JVM's own threads
     uint8_t whole_name_tries;

@@ -43,6 +43,13 @@ TEST_F(UserEvents, FourThreadsInATightLoopLoseNone) {
     EXPECT_GT(chunks_of(dir / "out.jfr").size(), 4U);
 }
 
+TEST_F(UserEvents, HaveTheNameOfTheirMoment) {
+    Recording recording =
+        profile(host({"start,event=cpu,interval=10s,file=out.jfr", "@emit_between_renames", "stop"}));
+    EXPECT_EQ(recording.user_events.size(), 300U);
+    for (const Event &event : recording.user_events) EXPECT_EQ(event.thread(), event.text("data"));
+}
+
 TEST_F(UserEvents, WorkUnderLdPreloadUntilTheExit) {
     Recording recording = profile(
         {build_path("test/bin/host"), "", "@emit:preloaded", "@spin:200"},

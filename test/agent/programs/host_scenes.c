@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -291,6 +293,20 @@ static void try_api(const char *unused) {
     on_threads(use_api_if_possible);
 }
 
+// Each event holds the name that it should get. The last rename passes no hook.
+static void emit_between_renames(const char *unused) {
+    (void)unused;
+    int key = API(asprof_create_user_jfr_key)("name");
+    for (int i = 0; i < 300; i++) {
+        char name[16];
+        int size = snprintf(name, sizeof name, "task %d", i);
+        if (i % 3 == 0) CHECK(pthread_setname_np(pthread_self(), name) == 0);
+        if (i % 3 == 1) CHECK(prctl(PR_SET_NAME, name) == 0);
+        if (i % 3 == 2) CHECK(syscall(SYS_prctl, PR_SET_NAME, name, 0, 0, 0) == 0 && usleep(100) == 0);
+        CHECK(API(asprof_emit_user_jfr)(key, (const uint8_t *)name, size) == 0);
+    }
+}
+
 // Prints how many events were taken, and how many seconds the refused ones cost.
 static void emit_until_refused(const char *refusals) {
     static const uint8_t data[2000];
@@ -329,6 +345,7 @@ static void print(const char *text) {
 const struct scene scenes[] = {
     {"try_api", try_api},
     {"emit_until_refused", emit_until_refused},
+    {"emit_between_renames", emit_between_renames},
     {"allocate_in_handler", allocate_in_handler},
     {"create_file", create_file},
     {"print", print},
