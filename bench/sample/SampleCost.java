@@ -71,8 +71,8 @@ public class SampleCost {
         int depth = Integer.parseInt(args[0]);
         long paths = Long.parseLong(args[2]), spin = paths == 0 ? 50_000 : 500_000;
         cpuTimes();
-        run(depth, paths, 200, 0.7);
-        run(depth, paths, spin, 0.5);
+        run(depth, paths, 200, 2);
+        run(depth, paths, spin, 1.5);
         long[] before = cpuTimes();
         gapCount = 0;
         run(depth, paths, spin, Double.parseDouble(args[1]));
