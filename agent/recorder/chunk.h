@@ -10,7 +10,7 @@ enum { LARGE_BATCH = 1 << 18 };
 
 struct chunk {
     struct jfr_batch batch;
-    // Keys go on counting from chunk to chunk and from file to file, since readers remember old ones.
+    // No key gets a second meaning in a later chunk or file, since readers remember old ones.
     uint32_t last_keys[JFR_POOL_END];
     int64_t clock_origin; // CLOCK_MONOTONIC at tick 0
 };

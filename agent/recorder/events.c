@@ -203,4 +203,5 @@ bool events_keys_run_short(const struct events *events) {
 void events_restart_keys(struct events *events) {
     memset(events->chunk.last_keys, 0, sizeof events->chunk.last_keys);
     id_map_free(&events->threads.first_names);
+    id_map_free(&events->stacks.names.lasting_methods);
 }

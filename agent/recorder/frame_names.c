@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff };
+enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff, MOST_LASTING_METHODS = 3 << 14 };
 
 static const char NATIVE_DESCRIPTOR[] = "()L;", KERNEL_DESCRIPTOR[] = "(Lk;)L;";
 
@@ -53,20 +53,48 @@ static uint32_t owner_key(struct frame_names *names, struct chunk *chunk, const 
     return key;
 }
 
-static uint32_t class_key(struct frame_names *names, struct chunk *chunk, const void *name, size_t size) {
-    return owner_key(names, chunk, name, size, NULL);
-}
-
 uint32_t frame_names_class(struct frame_names *names, struct chunk *chunk, const char *name) {
-    return class_key(names, chunk, name, strlen(name));
+    return owner_key(names, chunk, name, strlen(name), NULL);
 }
 
-static uint32_t method_key(struct frame_names *names, struct chunk *chunk, uint32_t class, uint32_t name,
-                           uint32_t descriptor, uint32_t modifiers) {
-    struct buffer *entry;
-    const uint32_t fields[] = {class, name, descriptor, modifiers, false};
-    uint32_t key = keyed_table_key(&names->methods, chunk, JFR_METHOD, fields, sizeof fields, &entry);
-    for (size_t i = 0; entry && i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
+struct text {
+    const void *bytes;
+    size_t size;
+};
+
+static struct text text_of(const char *text) {
+    return (struct text){text, strlen(text)};
+}
+
+struct method {
+    struct text owner, name, descriptor;
+    const struct library *library; // or NULL
+    uint32_t modifiers;
+};
+
+static uint64_t identity_of(const struct method *method) {
+    uint64_t hash = hash_word(method->modifiers, method->library ? method->library->serial : 0);
+    hash = hash_bytes(hash, method->owner.bytes, method->owner.size);
+    hash = hash_bytes(hash, method->name.bytes, method->name.size);
+    return hash_bytes(hash, method->descriptor.bytes, method->descriptor.size);
+}
+
+static uint32_t method_key(struct frame_names *names, struct chunk *chunk, const struct method *method) {
+    uint64_t identity = identity_of(method);
+    uint32_t key = (uint32_t)id_map_get(&names->methods, identity);
+    if (key) return key;
+    key = (uint32_t)id_map_get(&names->lasting_methods, identity);
+    if (!key) key = chunk_new_key(chunk, JFR_METHOD);
+    if (names->lasting_methods.count < MOST_LASTING_METHODS)
+        id_map_put(&names->lasting_methods, identity, key);
+    chunk_require(chunk, id_map_put(&names->methods, identity, key));
+
+    uint32_t class = owner_key(names, chunk, method->owner.bytes, method->owner.size, method->library);
+    uint32_t name = symbol_key(names, chunk, method->name.bytes, method->name.size);
+    uint32_t descriptor = symbol_key(names, chunk, method->descriptor.bytes, method->descriptor.size);
+    const uint32_t fields[] = {class, name, descriptor, method->modifiers, false};
+    struct buffer *entry = jfr_add_constant(&chunk->batch, JFR_METHOD, key);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) jfr_put_long(entry, fields[i]);
     return key;
 }
 
@@ -79,39 +107,41 @@ static void put_frame(struct buffer *out, uint32_t method, int32_t line, int32_t
 }
 
 // The JVM calls a hidden class Name+0x1234 itself, and Name.0x1234 to the outside.
-static uint32_t java_class_key(struct frame_names *names, struct chunk *chunk,
-                               const struct java_method *method) {
-    struct buffer *text = &names->text;
+static struct text class_name_of(const struct java_method *method, struct buffer *text) {
     text->size = 0;
     buffer_put(text, method->bytes, method->class_size);
     char *plus = strrchr(buffer_text(text), '+');
     if (plus && plus[1] == '0' && plus[2] == 'x') *plus = '.';
-    return class_key(names, chunk, text->data, text->size);
+    return (struct text){text->data, text->size};
 }
 
 static void put_java_frame(struct frame_names *names, struct chunk *chunk, uint32_t place, int32_t bci,
                            enum jfr_frame_type type, struct buffer *out) {
     const struct java_walker *java = &names->walker->java;
     const struct java_method *method = code_entry(java->tables, place);
-    uint32_t class = java_class_key(names, chunk, method);
-    uint32_t name = symbol_key(names, chunk, java_method_name(method), method->name_size);
-    uint32_t descriptor = symbol_key(names, chunk, java_method_signature(method), method->signature_size);
-    uint32_t key = method_key(names, chunk, class, name, descriptor, method->modifiers & JAVA_MODIFIERS);
+    struct method parts = {.owner = class_name_of(method, &names->text),
+                           .name = {java_method_name(method), method->name_size},
+                           .descriptor = {java_method_signature(method), method->signature_size},
+                           .modifiers = method->modifiers & JAVA_MODIFIERS};
+    uint32_t key = method_key(names, chunk, &parts);
     put_frame(out, key, java_method_line(java->layout, method, bci), bci, type);
 }
 
 // The function's name is in `names->text`.
-static uint32_t function_key(struct frame_names *names, struct chunk *chunk, uint32_t class,
+static uint32_t function_key(struct frame_names *names, struct chunk *chunk, const struct library *library,
                              const char *descriptor) {
-    uint32_t name = symbol_key(names, chunk, names->text.data, names->text.size);
-    uint32_t signature = symbol_key(names, chunk, descriptor, strlen(descriptor));
-    return method_key(names, chunk, class, name, signature, ACC_NATIVE);
+    struct method parts = {.owner = text_of(library ? library->name : ""),
+                           .name = {names->text.data, names->text.size},
+                           .descriptor = text_of(descriptor),
+                           .library = library,
+                           .modifiers = ACC_NATIVE};
+    return method_key(names, chunk, &parts);
 }
 
 static void put_other_frame(struct frame_names *names, struct chunk *chunk, enum jfr_frame_type type,
                             struct buffer *out) {
     const char *descriptor = type == JFR_FRAME_KERNEL ? KERNEL_DESCRIPTOR : NATIVE_DESCRIPTOR;
-    put_frame(out, function_key(names, chunk, class_key(names, chunk, "", 0), descriptor), 0, 0, type);
+    put_frame(out, function_key(names, chunk, NULL, descriptor), 0, 0, type);
 }
 
 static void put_native_frame(struct frame_names *names, struct chunk *chunk, uint64_t value,
@@ -129,9 +159,8 @@ static void put_native_frame(struct frame_names *names, struct chunk *chunk, uin
     if (!symbol)
         buffer_printf(&names->text, "%s+0x%" PRIx64, library->name,
                       unwind_table_function(&library->unwind, address));
-    uint32_t class = owner_key(names, chunk, library->name, strlen(library->name), library);
     // The address takes the place of the bytecode index, which no reader shows unasked.
-    put_frame(out, function_key(names, chunk, class, NATIVE_DESCRIPTOR), 0,
+    put_frame(out, function_key(names, chunk, library, NATIVE_DESCRIPTOR), 0,
               address <= INT32_MAX ? (int32_t)address : 0, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE);
 }
 
@@ -205,13 +234,13 @@ unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_
 
 size_t frame_names_memory(const struct frame_names *names) {
     return intern_memory(&names->symbols.table) + intern_memory(&names->classes.table) +
-           intern_memory(&names->methods.table);
+           names->methods.capacity * sizeof(struct id_map_entry);
 }
 
 void frame_names_clear(struct frame_names *names) {
     intern_free(&names->symbols.table);
     intern_free(&names->classes.table);
-    intern_free(&names->methods.table);
+    id_map_free(&names->methods);
     buffer_free(&names->text);
     buffer_free(&names->valid_text);
 }

@@ -19,7 +19,10 @@ uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jf
 
 struct frame_names {
     const struct stack_walker *walker;
-    struct keyed_table symbols, classes, methods;
+    struct keyed_table symbols, classes;
+    // Keys by the hash of a method's names. A method keeps its key from chunk to chunk, so that keys stay
+    // short.
+    struct id_map methods, lasting_methods;
     struct buffer text, valid_text;
 };
 
