@@ -1,12 +1,15 @@
 # Files named *_sigsafe.c run in signal handlers. A test checks what they import.
 contrail_room(agent
-    agent.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c kernel_name.c log.c name_list.c options.c
-    options_settle.c own_file.c own_thread.c quantity.c scout.c session.c status.c threads.c virtual_tags.c
+    agent.c borrower.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c jfr_sync.c kernel_name.c log.c
+    method_pattern.c name_list.c options.c options_settle.c own_file.c own_thread.c quantity.c scout.c session.c
+    status.c threads.c virtual_tags.c
     capture_sigsafe.c kernel_name_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
+
+    bytecode/code.c bytecode/constants.c bytecode/probes.c bytecode/stack_maps.c
 
     hotspot/code_tables.c hotspot/heap.c hotspot/java_threads.c hotspot/jvm.c hotspot/layout.c hotspot/notes.c
     hotspot/rebind.c hotspot/stubs.c hotspot/thread_containers.c hotspot/virtual_threads.c hotspot/vm_structs.c
-    hotspot/heap_sampler.c hotspot/vm_threads.c
+    hotspot/flight_recorder.c hotspot/heap_sampler.c hotspot/probed_classes.c hotspot/vm_threads.c
     hotspot/code_blob_sigsafe.c hotspot/code_tables_sigsafe.c hotspot/heap_sigsafe.c hotspot/java_walk_sigsafe.c
     hotspot/notes_sigsafe.c hotspot/top_frame_x86_64_sigsafe.c hotspot/virtual_threads_sigsafe.c
     hotspot/vm_threads_sigsafe.c
@@ -18,7 +21,7 @@ contrail_room(agent
 
     sources/alloc.c sources/counter.c sources/cpu.c sources/hooked_call.c sources/live.c sources/lock.c
     sources/native_lock.c sources/native_memory.c sources/parked.c sources/sources.c sources/user.c sources/wall.c
-    sources/window.c
+    sources/methods.c sources/proc.c sources/window.c
     sources/counter_sigsafe.c sources/cpu_sigsafe.c sources/sources_sigsafe.c sources/wall_sigsafe.c
     sources/window_sigsafe.c
     USES native profile jfr base)

@@ -18,6 +18,7 @@ enum category {
     CATEGORY_SPAN,
     CATEGORY_NATIVE_MEMORY,
     CATEGORY_NATIVE_LOCK,
+    CATEGORY_TRACE,
     RATE_CATEGORIES
 };
 
@@ -29,6 +30,8 @@ struct capture {
     bool wants_hard_steps;  // the scout is to load libunwind
     bool recorder_is_stuck; // one thread has waited for room in vain, and until a drain no other will
     bool is_outside_window; // of the options begin and end
+    bool only_user_code;
+    int only_core; // its number + 1, or 0
     struct rate_limit {
         int64_t gap,
             next; // the mean time between events, or 0 for no limit; when the next is due at that rate
@@ -41,6 +44,11 @@ extern struct capture capture;
 static inline size_t capture_largest_record(void) {
     return sizeof(struct record) + sizeof(struct thread_name) + LONGEST_OWN_NAME + WORD +
            stack_walker_capacity(&capture.walker) * sizeof(uint64_t) + LARGEST_UNFINISHED + LARGEST_PAYLOAD;
+}
+
+// Of CPU time or a perf event, on the calling thread.
+static inline bool capture_wants_sample(void) {
+    return !LOAD_RELAXED(capture.is_outside_window) && (!capture.only_core || capture.only_core == current_core() + 1);
 }
 
 // Takes a ring for the calling thread. `thread` may be NULL.

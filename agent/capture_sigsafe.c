@@ -117,6 +117,14 @@ static NOINLINE void attach_copy(struct record *record, const struct second_chan
     if (!needs_rule || !EXCHANGE(capture.wants_hard_steps, true)) wakeup_call(&capture.scout);
 }
 
+static NOINLINE void add_scheduling(struct record *record, unsigned features) {
+    enum { RESET_ON_FORK = 1 << 30 };
+    uint64_t *frames = record_frames(record);
+    long policy = features & NOTE_POLICY ? syscall(SYS_sched_getscheduler, 0) : -1;
+    if (policy >= 0) frames[record->frame_count++] = make_frame(FRAME_POLICY, policy & ~RESET_ON_FORK);
+    if (features & NOTE_CORE) frames[record->frame_count++] = make_frame(FRAME_CORE, current_core());
+}
+
 enum reason capture_stack(struct record *record, struct thread *thread, struct walk_start start) {
     struct walk_hints no_hints = {0};
     start.is_virtual = !record->tid;
@@ -124,6 +132,8 @@ enum reason capture_stack(struct record *record, struct thread *thread, struct w
         stack_walk(&capture.walker, thread ? &thread->hints : &no_hints, &start, record_frames(record));
     record->frame_count = stack.count;
     record->truncated = stack.truncated;
+    if (UNLIKELY(capture.walker.features & (NOTE_CORE | NOTE_POLICY)) && start.signal && record->kind == RECORD_CPU)
+        add_scheduling(record, capture.walker.features);
     if (UNLIKELY(stack.chance.end)) attach_copy(record, &stack.chance);
     if (stack.broken == BROKEN_UNKNOWN_CODE) wakeup_call(&capture.scout); // perhaps a new library
     if (capture.walker.java.layout && code_tables_nearly_full(&capture.code_tables))

@@ -12,6 +12,8 @@ enum frame_kind {
     FRAME_ADDRESS,     // the pc of a sample
     FRAME_RECEIVER,    // the place of a java_method that has only a class: that of a dispatch stub's object
     FRAME_COMPILING,   // the place of the java_method that a compiler is working on
+    FRAME_CORE,        // the number of the CPU that ran the thread
+    FRAME_POLICY,      // its scheduling policy
     FRAME_KERNEL = 15, // a kernel address, whose top bits are all ones already
 };
 

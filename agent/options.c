@@ -1,6 +1,7 @@
 #include "agent/options.h"
 
 #include "agent/fleet/fleet_options.h"
+#include "agent/method_pattern.h"
 #include "base/clock.h"
 #include "base/spelling.h"
 
@@ -18,7 +19,7 @@ typedef bool option_reader(struct options *options, const struct option *option,
 
 struct option {
     const char *name;
-    option_reader *read; // NULL for an option that is known, but not built yet
+    option_reader *read; // NULL for an option that is refused; `accepts` then says why
     size_t member;
     int argument;
     const char *accepts;
@@ -95,11 +96,11 @@ static bool read_event(struct options *options, const struct option *option, cha
         choice = CHOICE(event, "cpu", "cpu-clock", "ctimer", "itimer", "wall");
     if (addition >= 0) options->added_events |= 1U << addition;
     if (addition >= 0) return true;
-    bool is_java_method = event && strchr(event, '.') && !strpbrk(event, ":/");
-    if (!event || !*event || is_java_method) return false;
+    if (!event || !*event) return false;
+    bool is_java_method = !strchr(event, ':') && method_pattern_is_valid(event);
     options->event =
         choice < 0 ? event : (const char *const[]){"cpu", "cpu-clock", "ctimer", "itimer", "wall"}[choice];
-    options->engine = choice < 0 ? ENGINE_COUNTER : engines[choice];
+    options->engine = is_java_method ? ENGINE_METHOD : choice < 0 ? ENGINE_COUNTER : engines[choice];
     options->event_count++;
     return true;
 }
@@ -115,6 +116,23 @@ static bool read_source(struct options *options, const struct option *option, ch
     if (option->member == offsetof(struct options, wall_interval) && !options->wall_interval)
         options->wall_interval = BARE;
     return true;
+}
+
+static bool read_trace(struct options *options, const struct option *option, char *value) {
+    if (!read_pattern(options, option, value) || !method_pattern_is_valid(value)) return false;
+    const char *colon = strchr(value, ':');
+    return !colon || quantity_parse(colon + 1, QUANTITY_INTERVAL, &options->trace_thresholds[options->traced.count - 1]);
+}
+
+static bool read_process_period(struct options *options, const struct option *option, char *value) {
+    options->process_period = BARE;
+    return !value || (read_quantity(options, option, value) && options->process_period >= NS_PER_SECOND);
+}
+
+static bool read_jfr_sync(struct options *options, const struct option *option, char *value) {
+    options->format = OUTPUT_JFR;
+    options->jfr_sync = "default";
+    return !value || read_text(options, option, value);
 }
 
 // Calls `read` for each piece between the separators, and leaves the text as it was.
@@ -175,7 +193,6 @@ static bool read_filter(struct options *options, const struct option *option UNU
     return !value || !*value || read_list(options, value, ';', read_tid_range);
 }
 
-// The last has no source yet, and so no events to limit.
 static bool read_rate(struct options *options, char *text) {
     char *colon = strchr(text, ':');
     if (!colon) return false;
@@ -184,7 +201,7 @@ static bool read_rate(struct options *options, char *text) {
     *colon = ':';
     int64_t rate;
     if (category < 0 || !quantity_parse(colon + 1, QUANTITY_COUNT, &rate) || !rate) return false;
-    if (category < RATE_CATEGORIES) options->rates[category] = rate;
+    options->rates[category] = rate;
     return true;
 }
 
@@ -291,7 +308,6 @@ static bool read_backend(struct options *options, const struct option *option, c
 #define MOMENT(name) {#name, read_moment, AT(name), 0, "a duration such as 30s, 5m or 1h, or a time of day as hh:mm[:ss]"}
 #define PATTERN(name) {#name, read_pattern, AT(name), 0, "a frame's name, with * at either end, up to 64 times"}
 #define SPECIAL(name, read, accepts) {name, read, 0, 0, accepts}
-#define NOT_YET(name) {name, NULL, 0, 0, NULL}
 
 static const struct option known_options[] = {
     CONSTANT("start", action, ACTION_START),
@@ -303,7 +319,7 @@ static const struct option known_options[] = {
     CONSTANT("list", action, ACTION_LIST),
     CONSTANT("version", action, ACTION_VERSION),
 
-    SPECIAL("event", read_event, "cpu, ctimer, itimer, wall, alloc, lock, nativemem, nativelock or a perf event; Contrail has no Java methods yet"),
+    SPECIAL("event", read_event, "cpu, ctimer, itimer, wall, alloc, lock, nativemem, nativelock, a perf event or pkg.Class.method"),
     {"cpu", read_event, 0, true, "no value"},
     {"interval", read_interval, AT(interval), QUANTITY_INTERVAL,
      "a whole number above 0, with ns, us, ms or s for a time, such as 10ms"},
@@ -312,12 +328,19 @@ static const struct option known_options[] = {
     {"lock", read_source, AT(lock_threshold), QUANTITY_INTERVAL, "a time such as 10us, or no value"},
     {"nativemem", read_source, AT(malloc_interval), QUANTITY_BYTES, "a size such as 512k, or no value"},
     {"nativelock", read_source, AT(native_lock_threshold), QUANTITY_INTERVAL, "a time such as 10us, or no value"},
+    {"trace", read_trace, AT(traced), 0, "pkg.Class.method, perhaps with a threshold as in :5ms, up to 64 times"},
+    {"proc", read_process_period, AT(process_period), QUANTITY_DURATION, "a duration of at least 1s, or no value"},
+    {"jfrsync", read_jfr_sync, AT(jfr_sync), 0, "default, profile, a .jfc file, +EVENT+EVENT, or no value"},
+    {"fdtransfer", read_text, AT(lender), 0, "the path that asprof --fdtransfer gives it"},
+    {"target-cpu", read_quantity, AT(target_cpu), QUANTITY_COUNT, "the number of a core"},
+    {"record-cpu", read_flag, AT(record_cpu), true, "no value"},
+    FLAG(alluser), FLAG(sched),
     FLAG(live), FLAG(nofree), FLAG(all), FLAG(nobatch), FLAG(ttsp), FLAG(nostop),
     SPECIAL("filter", read_filter, "up to 64 thread ids or ranges, such as 120-127;132, or no value"),
     {"threadfilter", read_pattern, AT(thread_filter), 0, "a thread's name, in which * is any text, up to 64 times"},
     {"begin", read_text, AT(begin), 0, "the name of a native function"},
     {"end", read_text, AT(end), 0, "the name of a native function"},
-    SPECIAL("ratelimit", read_rates, "events a second for cpu, wall, alloc, lock, nativemem, nativelock or span, such as alloc:100;lock:50"),
+    SPECIAL("ratelimit", read_rates, "events a second for cpu, wall, alloc, lock, nativemem, nativelock, trace or span, such as alloc:100;lock:50"),
     SPECIAL("jstackdepth", read_depth, "N or N/M, with M up to N and N from 1 to 65536"),
     SPECIAL("cstack", read_cstack, "dwarf, vm, vmx, fp or no"),
     SPECIAL("features", read_features, "any of mixed, vtable, comptask and pcaddr, joined by +"),
@@ -365,9 +388,7 @@ static const struct option known_options[] = {
     SPECIAL("loglevel", read_log_level, "debug, info, warn, error or none"),
     FLAG(quiet),
 
-    NOT_YET("tlab"), NOT_YET("trace"), NOT_YET("proc"),
-    NOT_YET("jfrsync"), NOT_YET("sched"), NOT_YET("record-cpu"), NOT_YET("alluser"), NOT_YET("target-cpu"),
-    NOT_YET("fdtransfer"),
+    SPECIAL("tlab", NULL, "it patches the JVM's code, and Contrail samples allocations through JVMTI alone"),
 };
 // clang-format on
 
@@ -393,8 +414,8 @@ static int read_item(struct options *options, char *name, struct error *error) {
     }
     if (!option->read)
         return fail(error, ENOTSUP,
-                    "Contrail does not have the option %s yet. Remove it; the rest works without it",
-                    option->name);
+                    "Contrail does not have the option %s: %s. Remove it; the rest works without it",
+                    option->name, option->accepts);
     if (!option->read(options, option, value))
         return fail(error, EINVAL, "Invalid %s%s%.200s: %s takes %s", name, value ? "=" : "",
                     value ? value : "", option->name, option->accepts);
@@ -409,6 +430,7 @@ int options_parse(struct options *options, const char *command, struct error *er
         .lock_threshold = NOT_GIVEN,
         .malloc_interval = NOT_GIVEN,
         .native_lock_threshold = NOT_GIVEN,
+        .target_cpu = NOT_GIVEN,
         .signal = SIGPROF,
         .stack_depth = 2048,
         .kept_depth = 2048,

@@ -30,7 +30,7 @@ enum output_format {
     OUTPUT_OTLP
 };
 
-enum cpu_engine { ENGINE_NONE, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER, ENGINE_COUNTER };
+enum cpu_engine { ENGINE_NONE, ENGINE_PERF, ENGINE_CTIMER, ENGINE_ITIMER, ENGINE_COUNTER, ENGINE_METHOD };
 
 enum thread_label { THREAD_LABEL_NONE, THREAD_LABEL_NAME, THREAD_LABEL_POOL };
 
@@ -81,6 +81,13 @@ struct options {
     bool live, nofree, all;
     unsigned added_events; // bits of those that `event` has named, so that `interval` may be theirs
 
+    struct patterns traced; // each may end in its threshold
+    int64_t trace_thresholds[MOST_PATTERNS];
+    int64_t process_period; // 0 without proc
+    const char *jfr_sync, *lender;
+
+    bool alluser, sched, record_cpu;
+    int64_t target_cpu; // or NOT_GIVEN
     const char *begin, *end;
     bool ttsp, nostop;
     int64_t rates[RATE_CATEGORIES]; // events a second, or 0
@@ -119,7 +126,7 @@ struct options {
 int options_parse(struct options *options, const char *command, struct error *error);
 void options_free(struct options *options);
 
-// Of a start: how many of CPU or a counter, wall clock, allocation, locks, native memory and native locks.
+// Of a start: how many of CPU or a counter, wall clock, allocation, locks, native memory, native locks and trace.
 int options_count_sources(const struct options *options);
 
 bool options_format_holds_one_profile(const struct options *options);

@@ -18,7 +18,7 @@ enum {
 int options_count_sources(const struct options *options) {
     return (options->engine != ENGINE_NONE) + (options->wall_interval != 0) +
            (options->alloc_interval != NOT_GIVEN) + (options->lock_threshold != NOT_GIVEN) +
-           (options->malloc_interval != NOT_GIVEN) + (options->native_lock_threshold != NOT_GIVEN);
+           (options->malloc_interval != NOT_GIVEN) + (options->native_lock_threshold != NOT_GIVEN) + (options->traced.count > 0);
 }
 
 bool options_format_holds_one_profile(const struct options *options) {
@@ -66,6 +66,8 @@ static int choose_sources(struct options *options, struct error *error) {
                                  : is_wall_event && interval > 0 ? interval
                                                                  : BARE;
     if (options->wall_interval == BARE) options->wall_interval = DEFAULT_WALL_INTERVAL;
+    if (options->process_period == BARE || (options->all && !options->process_period))
+        options->process_period = 30 * NS_PER_SECOND;
     options->live |= options->all;
     choose_added_sources(options);
     if (!options->wall_signal) options->wall_signal = options->signal;
@@ -76,7 +78,8 @@ static int choose_sources(struct options *options, struct error *error) {
     if (options->alloc_interval > INT32_MAX)
         return fail(error, EINVAL, "Invalid alloc: it takes a size under 2g");
     if (options->wall_interval && check_interval("wall", NULL, options->wall_interval, error)) return -EINVAL;
-    if (!options->engine || options->engine == ENGINE_COUNTER) return 0;
+    if (options->engine == ENGINE_METHOD && options->interval == NOT_GIVEN) options->interval = 1;
+    if (!options->engine || options->engine >= ENGINE_COUNTER) return 0;
     if (options->interval == NOT_GIVEN) options->interval = DEFAULT_INTERVAL;
     return check_interval("interval", options->interval_text, options->interval, error);
 }
@@ -90,6 +93,15 @@ static int check_sources(struct options *options, struct error *error) {
                         "nobatch, filter and threadfilter apply only to the wall clock. Add wall\n");
     if (options->nofree && options->malloc_interval == NOT_GIVEN)
         buffer_put_text(&options->warnings, "nofree applies only to native memory. Add nativemem\n");
+    bool has_signals = options->engine && options->engine != ENGINE_METHOD;
+    if (!has_signals && (options->alluser || options->sched || options->record_cpu || options->target_cpu != NOT_GIVEN))
+        buffer_put_text(&options->warnings, "alluser, sched, record-cpu and target-cpu apply only to CPU time and "
+                                            "perf events. Add event=cpu\n");
+    if (options->target_cpu >= sysconf(_SC_NPROCESSORS_CONF))
+        return fail(error, EINVAL, "Invalid target-cpu: this machine has the cores 0 to %ld",
+                    sysconf(_SC_NPROCESSORS_CONF) - 1);
+    if (options->process_period && !options->all && options->format && options->format != OUTPUT_JFR)
+        buffer_put_text(&options->warnings, "What proc records is only in JFR. Use file=NAME.jfr\n");
     if (!options->ttsp) return 0;
     if (options->begin || options->end)
         return fail(error, EINVAL, "ttsp sets begin and end itself. Leave those out");
@@ -124,6 +136,10 @@ static int choose_format(struct options *options, struct error *error) {
 static int check_start(struct options *options, struct error *error) {
     if (options->format == OUTPUT_JFR && !options->file)
         return fail(error, EINVAL, "Flight Recorder output file is not specified");
+    if (options->jfr_sync && (options->format != OUTPUT_JFR || options->loop.is_set || options->max_age ||
+                              options->max_size || options->action == ACTION_RESUME))
+        return fail(error, EINVAL, "jfrsync adds the JDK's events to one JFR file, at the end. It cannot go with "
+                                   "loop, maxage, maxsize, resume or another format");
     if (options->loop.is_set && !options->file)
         return fail(error, EINVAL, "loop needs a file to write, such as file=profile-%%t.jfr");
     if (options->labels_file && (options->max_age || options->max_size))

@@ -54,6 +54,10 @@ int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument
     return -result;
 }
 
+int own_thread_refuse(int result, struct error *error) {
+    return fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+}
+
 void own_thread_introduce(const char *name, int sampling_signal) {
     count_self();
     prctl(PR_SET_NAME, name);

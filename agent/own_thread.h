@@ -1,11 +1,16 @@
 // The agent's own threads. They are sampled like any other, and take none of the program's signals.
 #pragma once
 
+#include "base/error.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 
 // With NULL for `handle` the thread is detached. Returns 0 or a negative errno.
 int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument);
+
+// Puts a failed start into words, and returns its result.
+int own_thread_refuse(int result, struct error *error);
 
 // On the thread itself. `name` has at most 15 bytes.
 void own_thread_introduce(const char *name, int sampling_signal);

@@ -1,7 +1,10 @@
 #include "agent/session.h"
 
+#include "agent/borrower.h"
 #include "agent/hooks.h"
 #include "agent/hotspot/jvm.h"
+#include "agent/jfr_sync.h"
+#include "agent/own_thread.h"
 #include "agent/recorder/grace.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/counter.h"
@@ -47,7 +50,7 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
     jvm_activate(&walker->java, at_exit);
     walker->java.tables = &capture.code_tables;
     walker->native_frames = options->native_frames;
-    walker->features = options->features;
+    walker->features = options->features | (options->sched ? NOTE_POLICY : 0) | (options->record_cpu ? NOTE_CORE : 0);
     walker->most_java_frames = (int)options->stack_depth;
     walker->most_other_frames = (int)MAX(options->stack_depth, FEWEST_OTHER_FRAMES);
     if (!walker->java.layout || code_tables_open(&capture.code_tables) == 0) return 0;
@@ -57,6 +60,8 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
 
 static int end_recording(struct session *session, struct error *error) {
     int result = recorder_stop(error);
+    jfr_sync_stop();
+    borrower_disconnect();
     code_tables_close(&capture.code_tables);
     session->state = SESSION_STOPPED;
     session->stopped = monotonic_ns();
@@ -66,9 +71,9 @@ static int end_recording(struct session *session, struct error *error) {
 int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error) {
     struct options *options = session->options;
     if (options->action != ACTION_RESUME) capture.samples = capture.dropped = capture.broken = 0;
-    session->engine = options->engine = cpu_choose_engine(options);
-
-    int result = set_up_walker(options, callbacks->at_exit, error);
+    int result = borrower_connect(options->lender, error);
+    if (!result) session->engine = options->engine = cpu_choose_engine(options);
+    if (!result) result = set_up_walker(options, callbacks->at_exit, error);
     if (!result && options->engine == ENGINE_COUNTER) result = counter_choose(options, error);
     // Not before: a call into a JVM that is ending never returns, and the hook would wait for it.
     static bool has_exit_hook;
@@ -77,7 +82,8 @@ int session_launch(struct session *session, const struct session_callbacks *call
     session->deadline = moment_deadline(options->timeout, session->started);
     if (!result) result = recorder_start(cpu_engine_name(session->engine), sources_hand_over, error);
     if (!result && (result = scout_start(&libraries, (int)options->signal, callbacks->errand)))
-        fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+        own_thread_refuse(result, error);
+    if (!result) result = jfr_sync_start(options, error);
     if (!result) result = sources_start(options, error);
     if (result) {
         scout_pause();

@@ -7,6 +7,7 @@
 #include "agent/sources/alloc.h"
 #include "agent/sources/cpu.h"
 #include "agent/sources/lock.h"
+#include "agent/sources/methods.h"
 #include "agent/sources/native_lock.h"
 #include "agent/sources/native_memory.h"
 #include "native/perf_events.h"
@@ -33,12 +34,13 @@ static void put_status(const struct session *session, struct buffer *out) {
     buffer_printf(out, "Engine: %s", cpu_engine_name(session->engine));
     if (cpu_fallback_count())
         buffer_printf(out, ", and CPU timers for %" PRIu64 " threads", cpu_fallback_count());
-    buffer_printf(out, "\nSources:%s%s%s%s%s%s%s%s", options->engine ? " " : "",
+    buffer_printf(out, "\nSources:%s%s%s%s%s%s%s%s%s%s", options->engine ? " " : "",
                   options->engine ? options->event : "", options->wall_interval ? " wall" : "",
                   has_alloc ? " alloc" : "", has_alloc && options->live ? " live" : "",
                   sources_include(&lock_sampling) ? " lock" : "",
                   sources_include(&native_memory_sampling) ? " nativemem" : "",
-                  sources_include(&native_lock_sampling) ? " nativelock" : "");
+                  sources_include(&native_lock_sampling) ? " nativelock" : "",
+ options->traced.count && sources_include(&method_tracing) ? " trace" : "", options->process_period ? " proc" : "");
     buffer_printf(
         out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
         LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));
@@ -77,7 +79,9 @@ static void put_events(struct buffer *out) {
     if (jvm_version() >= 11) buffer_put_text(out, "  alloc\n");
     if (jvm_version()) buffer_put_text(out, "  lock\n");
     buffer_put_text(
-        out, "  nativemem\n  nativelock\n  wall\n  itimer\n  ctimer\nJava method calls:\nPerf events:\n");
+        out, "  nativemem\n  nativelock\n  wall\n  itimer\n  ctimer\nJava method calls:\n");
+    if (jvm_version()) buffer_put_text(out, "  ClassName.methodName\n");
+    buffer_put_text(out, "Perf events:\n");
     if (cpu_probe_perf() == 0) buffer_put_text(out, "  cpu-clock\n");
     perf_events_list(out);
 }

@@ -24,6 +24,7 @@ struct thread {
     bool has_tagged;       // it has used its slot
     bool is_agents;        // one of Contrail's own
     int64_t waiting_since; // for a monitor
+    int64_t calls_to_sample; // of a counted method
 
     // Written under the registry's mutex, and read by the thread's signal handler.
     pid_t tid; // 0 while the record is free

@@ -62,6 +62,7 @@ enum jfr_type {
     JFR_CPU_INFORMATION,
     JFR_JVM_INFORMATION,
     JFR_NATIVE_LIBRARY = 113,
+    JFR_METHOD_TRACE = 115,
     JFR_WINDOW = 117,
     JFR_LIVE_OBJECT,
     JFR_WALL_SAMPLE,
@@ -70,6 +71,7 @@ enum jfr_type {
     JFR_NATIVE_LOCK,
     JFR_SPAN,
     JFR_USER_EVENT,
+    JFR_PROCESS_SAMPLE,
 };
 
 // Keys of the FrameType pool. async-profiler's converter knows them by number.

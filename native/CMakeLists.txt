@@ -8,7 +8,7 @@ find_path(LIBUNWIND_INCLUDE libunwind.h REQUIRED DOC "Debian: libunwind-dev. The
 contrail_room(native
     cfi.c cpu_timer.c elf_file.c elf_image.c elf_symbols.c fault_guard.c hard_steps.c imports.c
     kernel_symbols.c libraries.c library.c lookup_hook_x86_64.c machine.c perf_clock.c perf_events.c signal_hook.c
-    stack_copy.c tasks.c
+    processes.c stack_copy.c tasks.c
     arch_x86_64_sigsafe.c fault_guard_sigsafe.c perf_clock_sigsafe.c signal_hook_sigsafe.c stack_copy_sigsafe.c
     unwind_sigsafe.c
     USES symbols base)

@@ -20,8 +20,7 @@ static void add_line(struct symbol_table *table, const char *line) {
     buffer_put_byte(&table->names, '\0');
 }
 
-int kernel_symbols_load(struct symbol_table *table, const char *path) {
-    FILE *file = fopen(path, "re");
+int kernel_symbols_load(struct symbol_table *table, FILE *file) {
     if (!file) return -errno;
     char line[1024], block[1 << 15];
     setvbuf(file, block, _IOFBF, sizeof block);

@@ -14,6 +14,8 @@
 
 enum { MAPPED_BYTES = SMALLEST_PAGE + PERF_RING_BYTES };
 
+int (*perf_clock_lender)(pid_t tid, int64_t period);
+
 // The program comes first: hold at most a sixteenth of its descriptors, and none of the last half.
 static bool descriptors_are_scarce(int newest) {
     struct rlimit limit;
@@ -27,6 +29,14 @@ static int direct_signals(int fd, pid_t tid, int signal) {
     bool failed =
         fcntl(fd, F_SETOWN_EX, &owner) || fcntl(fd, F_SETSIG, signal) || fcntl(fd, F_SETFL, O_ASYNC);
     return failed ? -errno : 0;
+}
+
+static int open_or_borrow(const struct perf_event_attr *attributes, pid_t tid) {
+    __typeof__(perf_clock_lender) lender = LOAD_ACQUIRE(perf_clock_lender);
+    if (lender && attributes->type == PERF_TYPE_SOFTWARE && attributes->config == PERF_COUNT_SW_CPU_CLOCK)
+        return lender(tid, (int64_t)attributes->sample_period);
+    int fd = (int)syscall(SYS_perf_event_open, attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : fd;
 }
 
 int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal) {
@@ -44,8 +54,8 @@ int perf_clock_open_event(struct perf_clock *clock, pid_t tid, const struct perf
     attributes.sample_type = PERF_SAMPLE_CALLCHAIN;
     attributes.disabled = attributes.exclude_callchain_user = 1;
     attributes.wakeup_events = 1;
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0) return -errno;
+    int fd = open_or_borrow(&attributes, tid);
+    if (fd < 0) return fd;
     int result = descriptors_are_scarce(fd) ? -EMFILE
                  : attributes.sigtrap       ? 0
                                             : direct_signals(fd, tid, signal);
@@ -77,7 +87,7 @@ const char *perf_clock_advice(int code) {
     case EMFILE:
     case ENFILE: return "file descriptors are short; raise ulimit -n";
     case ENOMEM: return "locked memory is short; raise ulimit -l or kernel.perf_event_mlock_kb";
-    case EACCES: return "they are not permitted; set kernel.perf_event_paranoid=1 or grant CAP_PERFMON";
+    case EACCES: return "they are not permitted; set kernel.perf_event_paranoid=1, grant CAP_PERFMON, or run asprof --fdtransfer as root";
     case EPERM: return "they are not permitted; allow perf_event_open in the container's seccomp profile";
     case ENOSPC: return "the CPU has no debug register left";
     case EINVAL: return "the kernel refuses this event; check its address, length and terms";

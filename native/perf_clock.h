@@ -25,6 +25,9 @@ struct perf_clock {
 int perf_clock_open(struct perf_clock *clock, pid_t tid, int64_t first_period, int signal);
 void perf_clock_start(const struct perf_clock *clock);
 
+// If set, it gives the descriptors of CPU clocks, or negative errnos, in place of the kernel.
+extern int (*perf_clock_lender)(pid_t tid, int64_t period);
+
 // The same for any other event, whose period never changes. perf_clock_run starts it, and gives up the
 // descriptor.
 struct perf_event_attr;

@@ -14,6 +14,13 @@ static inline pid_t current_tid(void) {
     return (pid_t)syscall(SYS_gettid);
 }
 
+// Signal-safe.
+static inline int current_core(void) {
+    unsigned core = 0;
+    syscall(SYS_getcpu, &core, NULL, NULL);
+    return (int)core;
+}
+
 // Returns 0 or a negative errno. A thread can be missed while others end.
 int tasks_for_each(void (*visit)(pid_t tid, void *argument), void *argument);
 

@@ -1,7 +1,7 @@
 target_sources(contrail PRIVATE async_profiler_natives.c binding.c contrail_natives.c glue.c recording_natives.c)
 
-set(sources Agent Context ContextIds Definitions Labels Names Natives Profiler PropagatingService ThreadTags Warning
-            package-info)
+set(sources Agent Context ContextIds Definitions JavaAgent Labels Names Natives Profiler ProfilerMXBean
+            PropagatingService ThreadTags Warning package-info)
 list(TRANSFORM sources REPLACE .+ ${CMAKE_CURRENT_SOURCE_DIR}/contrail/\\0.java)
 set(classes ${CMAKE_CURRENT_BINARY_DIR}/classes)
 set(jars ${PROJECT_BINARY_DIR}/jar)

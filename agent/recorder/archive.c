@@ -118,19 +118,23 @@ static int write_size(int fd, int64_t chunk_start, int64_t size) {
     return file_write_at(fd, &big_endian, sizeof big_endian, chunk_start + JFR_HEADER_CHUNK_SIZE);
 }
 
-// Copies from a chunk's start to the end of the content.
-static int copy_from(const struct archive *archive, int64_t start, int fd) {
+static int copy_bytes(int from, int64_t start, int64_t size, int to, int64_t place) {
     enum { BLOCK = 1 << 18 };
-    const struct jfr_file *file = &archive->file;
-    if (file->end - start > file_size_limit()) return -EFBIG;
+    if (place + size > file_size_limit()) return -EFBIG;
     void *block = malloc(BLOCK);
     int result = block ? 0 : -ENOMEM;
-    for (int64_t at = start; at < file->end && !result; at += BLOCK) {
-        size_t size = MIN(file->end - at, BLOCK);
-        result = file_read_at(file->fd, block, size, at);
-        if (!result) result = file_write_at(fd, block, size, at - start);
+    for (int64_t done = 0; done < size && !result; done += BLOCK) {
+        result = file_read_at(from, block, MIN(size - done, BLOCK), start + done);
+        if (!result) result = file_write_at(to, block, MIN(size - done, BLOCK), place + done);
     }
     free(block);
+    return result;
+}
+
+// Copies from a chunk's start to the end of the content.
+static int copy_from(const struct archive *archive, int64_t start, int fd) {
+    const struct jfr_file *file = &archive->file;
+    int result = copy_bytes(file->fd, start, file->end - start, fd, 0);
     return result ? result : write_size(fd, file->chunk - start, file->end - file->chunk);
 }
 
@@ -218,12 +222,30 @@ int archive_reopen(struct archive *archive, struct error *error) {
                     "The last recording is lost, since the program has closed its descriptor. "
                     "Start with file=NAME.jfr, which can be opened again");
     struct stat status;
-    if (stat(archive->path, &status) != 0 || status.st_size != archive->file.length)
+    if (stat(archive->path, &status) != 0 || status.st_size != archive->file.length + archive->foreign_size)
         return fail(error, ESTALE, "The last recording, %s, has been changed or removed. Start a new one",
                     archive->path);
     int fd = open_output_file("file", archive->path, false, error);
     if (fd >= 0) archive->file.fd = own_file_adopt(fd, &archive->identity);
     return MIN(fd, 0);
+}
+
+int archive_append_foreign(struct archive *archive, const char *path, struct error *error) {
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    int result = fd >= 0 && fstat(fd, &status) == 0 && status.st_size ? archive_reopen(archive, error) : -ENODATA;
+    if (!result) {
+        result = copy_bytes(fd, 0, status.st_size, archive->file.fd, archive->file.end);
+        if (result) {
+            fail(error, -result, "Could not add to %s: %s", archive->path, strerror(-result));
+            archive->file.length += status.st_size; // so that the close cuts it off
+        } else {
+            archive->foreign_size = status.st_size;
+        }
+        archive_close(archive);
+    }
+    if (fd >= 0) close(fd);
+    return result;
 }
 
 void archive_free(struct archive *archive) {

@@ -18,6 +18,7 @@ struct archive {
     char *path;           // NULL for a temporary file
     struct buffer chunks; // of struct finished_chunk, oldest first
     struct file_identity identity;
+    int64_t foreign_size; // of the JDK's chunks, which follow the last of ours
     bool has_open_chunk;
     // What others have done to the user's file.
     bool is_deleted, is_cut;
@@ -69,5 +70,8 @@ bool archive_is_at(const struct archive *archive, const char *path);
 // unchanged.
 int archive_close(struct archive *archive);
 int archive_reopen(struct archive *archive, struct error *error);
+
+// Adds another recorder's file to a user's file that is closed. -ENODATA if it is empty.
+int archive_append_foreign(struct archive *archive, const char *path, struct error *error);
 
 void archive_free(struct archive *archive);

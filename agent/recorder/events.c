@@ -139,8 +139,32 @@ static void put_native(struct events *events, const struct record *record, uint3
     chunk_end_event(chunk, event);
 }
 
+static void put_call(struct events *events, const struct record *record, uint32_t thread, int64_t context_id) {
+    struct chunk *chunk = &events->chunk;
+    const struct span_times *times = (const struct span_times *)record_payload(record);
+    uint32_t stack = stacks_key(&events->stacks, chunk, record, NULL, 0);
+    uint32_t method = stacks_top_method(&events->stacks, chunk, record);
+    size_t event = chunk_begin_event(chunk, JFR_METHOD_TRACE, times->start);
+    jfr_put_long(&chunk->batch.events, times->end - times->start);
+    jfr_put_long(&chunk->batch.events, thread);
+    jfr_put_long(&chunk->batch.events, stack);
+    jfr_put_long(&chunk->batch.events, method);
+    chunk_put_tags(chunk, context_id, &record->span, NULL);
+    chunk_end_event(chunk, event);
+}
+
+static void put_process(struct chunk *chunk, const struct record *record) {
+    size_t event = chunk_begin_event(chunk, JFR_PROCESS_SAMPLE, record->time);
+    buffer_put(&chunk->batch.events, record_payload(record), record->payload_size);
+    chunk_end_event(chunk, event);
+}
+
 void events_put(struct events *events, const struct record *record, void (*flush)(void)) {
     struct chunk *chunk = &events->chunk;
+    if (UNLIKELY(record->kind == RECORD_PROCESS)) {
+        put_process(chunk, record);
+        return;
+    }
     if (UNLIKELY(record->unfinished_size)) record = finish_walk(record, &events->finished);
     // A held batch must also come before any new labels for its id.
     if (record->kind != RECORD_WALL ||
@@ -151,6 +175,7 @@ void events_put(struct events *events, const struct record *record, void (*flush
     switch (record->kind) {
     case RECORD_CPU: put_cpu_samples(events, record, thread, context_id, flush); break;
     case RECORD_SPAN: put_span(events, record, thread, context_id); break;
+    case RECORD_CALL: put_call(events, record, thread, context_id); break;
     case RECORD_WINDOW: put_window(chunk, record, thread); break;
     case RECORD_ALLOCATION:
     case RECORD_SURVIVOR: put_object(events, record, thread, context_id); break;

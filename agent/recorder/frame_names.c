@@ -1,5 +1,6 @@
 #include "agent/recorder/frame_names.h"
 
+#include "agent/borrower.h"
 #include "agent/hotspot/stubs.h"
 #include "agent/log.h"
 #include "base/utf8.h"
@@ -7,6 +8,7 @@
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff, MOST_LASTING_METHODS = 3 << 14 };
 
@@ -164,17 +166,32 @@ static void put_native_frame(struct frame_names *names, struct chunk *chunk, uin
               address <= INT32_MAX ? (int32_t)address : 0, is_cpp ? JFR_FRAME_CPP : JFR_FRAME_NATIVE);
 }
 
+static void put_scheduling(struct buffer *text, enum frame_kind kind, uint64_t value) {
+    static const char *const policies[] = {"OTHER", "FIFO", "RR", "BATCH", "ISO", "IDLE", "DEADLINE", "EXT"};
+    if (kind == FRAME_POLICY && value < COUNT_OF(policies))
+        buffer_printf(text, "[SCHED_%s]", policies[value]);
+    else
+        buffer_printf(text, kind == FRAME_POLICY ? "[SCHED_%" PRIu64 "]" : "[CPU-%" PRIu64 "]", value);
+}
+
 static void put_note(struct frame_names *names, const char *kind, uint32_t place) {
     const struct java_method *method = code_entry(names->walker->java.tables, place);
     buffer_printf(&names->text, "[%s %.*s%s%.*s]", kind, method->class_size, (const char *)method->bytes,
                   method->name_size ? "." : "", method->name_size, (const char *)java_method_name(method));
 }
 
+static FILE *open_kernel_symbols(void) {
+    int borrowed = borrow_kernel_symbols();
+    FILE *file = borrowed < 0 ? fopen("/proc/kallsyms", "re") : fdopen(borrowed, "r");
+    if (!file && borrowed >= 0) close(borrowed);
+    return file;
+}
+
 // Read once for the process, since it costs the kernel tens of milliseconds.
 static const char *kernel_name(uint64_t address) {
     static struct symbol_table symbols;
     static bool tried;
-    if (!tried && kernel_symbols_load(&symbols, "/proc/kallsyms") != 0)
+    if (!tried && kernel_symbols_load(&symbols, open_kernel_symbols()) != 0)
         log_message(
             LOG_WARN,
             "Kernel frames have no names, since /proc/kallsyms is hidden; set kernel.kptr_restrict=0");
@@ -216,6 +233,11 @@ unsigned frame_names_put(struct frame_names *names, struct chunk *chunk, uint64_
         break;
     case FRAME_ADDRESS:
         buffer_printf(&names->text, "0x%016" PRIx64, value);
+        put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
+        break;
+    case FRAME_CORE:
+    case FRAME_POLICY:
+        put_scheduling(&names->text, frame_kind(frame), value);
         put_other_frame(names, chunk, JFR_FRAME_NATIVE, out);
         break;
     case FRAME_RECEIVER:

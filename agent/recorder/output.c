@@ -116,6 +116,8 @@ int output_resume(struct output *output, const struct options *options, struct j
     bool is_same =
         output->options && (is_jfr(options) ? output->archive.path && output_is_named_by(output, options)
                                             : !output->archive.path);
+    if (is_same && output->archive.foreign_size)
+        return fail(error, EINVAL, "A recording with jfrsync cannot be resumed. Start one in another file");
     // With the old file gone, there is nothing to keep.
     if (!is_same || archive_reopen(&output->archive, error) != 0)
         return output_open(output, options, now, error);

@@ -19,6 +19,8 @@ enum record_kind {
     RECORD_MALLOC, // the payload of these three is a native_part
     RECORD_FREE,
     RECORD_NATIVE_LOCK,
+    RECORD_CALL,    // the payload is a span_times
+    RECORD_PROCESS, // the payload is the fields of its event, encoded. It has no thread
 };
 
 struct span_times {

@@ -96,6 +96,16 @@ uint32_t stacks_key(struct stacks *stacks, struct chunk *chunk, const struct rec
     return key;
 }
 
+uint32_t stacks_top_method(struct stacks *stacks, struct chunk *chunk, const struct record *record) {
+    union encoding encoding = encode(stacks, chunk, record_frames(record)[0]);
+    uint32_t key = 0;
+    for (unsigned i = 0, byte = 0x80; i < encoding.size && byte & 0x80; i++) {
+        byte = stacks->encoded.data[encoding.offset + i];
+        key |= (byte & 0x7f) << 7 * i;
+    }
+    return key;
+}
+
 size_t stacks_memory(const struct stacks *stacks) {
     return (stacks->keys.capacity + stacks->frames.capacity) * sizeof(struct id_map_entry) +
            stacks->encoded.size + frame_names_memory(&stacks->names);

@@ -19,6 +19,9 @@ struct stacks {
 uint32_t stacks_key(struct stacks *stacks, struct chunk *chunk, const struct record *record,
                     const uint64_t *kernel_frames, uint32_t kernel_frame_count);
 
+// The key of the innermost method. The record has a frame.
+uint32_t stacks_top_method(struct stacks *stacks, struct chunk *chunk, const struct record *record);
+
 size_t stacks_memory(const struct stacks *stacks);
 
 // At the end of a chunk.

@@ -9,7 +9,7 @@ static void sample(struct ring_slot slot, struct thread *thread, const ucontext_
     struct perf_clock *clock = &thread->counter;
     // What comes after this is the handler's own doing.
     uint64_t end = perf_clock_position(clock) + perf_clock_backlog(clock);
-    bool is_wanted = !LOAD_RELAXED(capture.is_outside_window);
+    bool is_wanted = capture_wants_sample();
     struct record *record = is_wanted && capture_has_allowance(CATEGORY_CPU) ? slot.record : NULL;
     enum reason broken = NO_REASON;
     struct cpu_parts parts = {0};
@@ -20,7 +20,7 @@ static void sample(struct ring_slot slot, struct thread *thread, const ucontext_
         thread->local.sample_counter = record->time;
     }
     while (perf_clock_position(clock) < end && cpu_parts_take(&parts, clock, true)) continue;
-    if (is_wanted) capture_count(record, parts.samples, broken);
+    if (is_wanted) capture_count(record, parts.samples - parts.unwanted, broken);
     if (is_wanted && clock->lost) capture_count(NULL, (int64_t)clock->lost, NO_REASON);
     clock->lost = 0;
     // The ring is let go last, since holding it keeps the event open.

@@ -18,7 +18,10 @@ static void take_perf_samples(struct cpu_sampler *sampler, struct cpu_parts *par
     int64_t owed = cpu_samples_owed(sampler, clock_ns(CLOCK_THREAD_CPUTIME_ID)) - parts->samples;
     int64_t change = owed > 1 || (owed > 0 && overflowed) ? owed : owed < -1 && parts->samples ? -1 : 0;
     parts->samples += change;
-    if (parts->last) parts->last->samples += change;
+    if (parts->last)
+        parts->last->samples += change;
+    else if (parts->unwanted)
+        parts->unwanted += change;
     if (owed < -1) sampler->signals = SIGNALS_BETWEEN_CHECKS - 1; // look again next time
 }
 
@@ -36,7 +39,7 @@ static int64_t itimer_samples(void) {
 static void sample(struct ring_slot slot, struct thread *thread, const ucontext_t *context, int64_t samples) {
     struct cpu_parts parts = {0};
     enum reason broken = NO_REASON;
-    bool is_wanted = !LOAD_RELAXED(capture.is_outside_window);
+    bool is_wanted = capture_wants_sample();
     struct record *record = is_wanted && capture_has_allowance(CATEGORY_CPU) ? slot.record : NULL;
     if (record) {
         capture_describe(record, RECORD_CPU, thread, context);
@@ -49,7 +52,7 @@ static void sample(struct ring_slot slot, struct thread *thread, const ucontext_
     else
         take_perf_samples(&thread->cpu, &parts);
     if (thread) thread->cpu.counted += parts.samples;
-    if (is_wanted) capture_count(record, parts.samples, broken);
+    if (is_wanted) capture_count(record, parts.samples - parts.unwanted, broken);
     if (record)
         capture_end(slot, parts.end - parts.start);
     else

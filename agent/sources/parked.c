@@ -99,7 +99,7 @@ static int start(const struct options *options, struct error *error) {
     int result = run ? own_thread_start(NULL, run_sampler, run) : -ENOMEM;
     if (!result) return 0;
     free(run);
-    return fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+    return own_thread_refuse(result, error);
 }
 
 static void stop(void) {

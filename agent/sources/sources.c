@@ -2,9 +2,11 @@
 #include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
 #include "agent/sources/lock.h"
+#include "agent/sources/methods.h"
 #include "agent/sources/native_lock.h"
 #include "agent/sources/native_memory.h"
 #include "agent/sources/parked.h"
+#include "agent/sources/proc.h"
 #include "agent/sources/wall.h"
 #include "agent/sources/window.h"
 #include "native/signal_hook.h"
@@ -13,7 +15,7 @@
 
 static const struct source *const all[] = {&window_watching, &cpu_sampling,           &counter_sampling,
                                            &wall_sampling,   &parked_sampling,        &alloc_sampling,
-                                           &lock_sampling,   &native_memory_sampling, &native_lock_sampling};
+                                           &lock_sampling,   &native_memory_sampling, &native_lock_sampling, &method_tracing, &process_sampling};
 
 static struct {
     bool is_on[COUNT_OF(all)];
@@ -47,6 +49,8 @@ int sources_start(const struct options *options, struct error *error) {
         int64_t rate = options->rates[category];
         capture.limits[category] = (struct rate_limit){.gap = rate ? NS_PER_SECOND / rate : 0};
     }
+    capture.only_user_code = options->alluser;
+    capture.only_core = (int)options->target_cpu + 1;
     int result = hook_signals(error);
     for (size_t i = 0; result >= 0 && i < COUNT_OF(all); i++) {
         result = all[i]->start(options, error);

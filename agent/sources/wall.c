@@ -302,7 +302,7 @@ static int start(const struct options *options, struct error *error) {
     int result = own_thread_start(&sampler.thread, run, NULL);
     if (!result) return 0;
     STORE_ORDERED(wall_source.active, false);
-    return fail(error, -result, "Could not start a thread: %s. Check ulimit -u", strerror(-result));
+    return own_thread_refuse(result, error);
 }
 
 static void stop(void) {

@@ -57,7 +57,7 @@ TEST(Options, ABadValueNamesTheOptionAndWhatItTakes) {
                              "threadlabel=group",
                              "file=",
                              "quiet=no",
-                             "event=java.util.ArrayList.add",
+                             "trace=add", "trace=a.B.c:soon", "proc=10ms",
                              "nativemem=some",
                              "features=vtable+agct",
                              "wall=soon",
@@ -154,12 +154,6 @@ TEST(FleetOptions, PyroscopesVariablesFillInWhatTheCommandLeavesOpen) {
     EXPECT_STREQ(pyroscope.fleet.service, "shop");
     EXPECT_EQ(collector.fleet.upload, 10 * NS_PER_SECOND);
     EXPECT_STREQ(collector.fleet.service, "till");
-}
-
-TEST(Options, WhatIsNotBuiltIsRefusedByName) {
-    for (const char *name : {"tlab", "proc", "jfrsync"})
-        EXPECT_THAT(Parsed(std::string("start,") + name + "=1").message,
-                    HasSubstr(std::string("the option ") + name + " yet"));
 }
 
 TEST(Options, AnUnknownNameWarnsAndTheRestCounts) {

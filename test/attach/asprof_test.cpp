@@ -225,19 +225,6 @@ TEST_F(Asprof, TurnsFlagsIntoTheOptionsOfAsyncProfiler) {
               "start,quiet,timeout=10,file=/" + folder / "a.txt" + ",flat=3,traces=1");
 }
 
-TEST_F(Asprof, RefusesByNameWhatTheAgentLacks) {
-    for (const Command &flags : std::vector<Command>{{"--tlab"},
-                                                     {"--jfrsync", "default"},
-                                                     {"--sched"},
-                                                     {"--fdtransfer"},
-                                                     {"--trace", "a.B.c"},
-                                                     {"--proc", "5"}}) {
-        Outcome outcome = asprof(flags + Command{"-d", "1", "-f", folder / "out.jfr", jvm.id()});
-        EXPECT_THAT(outcome, Exits(100, flags[0].substr(2)));
-    }
-    EXPECT_THAT(names_in(folder.path()), IsEmpty());
-}
-
 TEST_F(Asprof, ListsOnlyEventsThatWorkAndNamesTheEngine) {
     size_t events = 0;
     for (const std::string &line : split(asprof({"list", jvm.id()}).out, '\n')) {

@@ -44,8 +44,8 @@ TEST(Symbols, TheKernelsAreReadOrKnownToBeHidden) {
                "ffffffff81000020 t second\t[module]\nffffffff81000000 T first\nffffffff81000010 D data\n");
     write_file(dir / "hidden", "0000000000000000 T first\n");
     symbol_table table{};
-    EXPECT_EQ(kernel_symbols_load(&table, (dir / "hidden").c_str()), -EACCES);
-    ASSERT_EQ(kernel_symbols_load(&table, (dir / "open").c_str()), 0);
+    EXPECT_EQ(kernel_symbols_load(&table, fopen((dir / "hidden").c_str(), "r")), -EACCES);
+    ASSERT_EQ(kernel_symbols_load(&table, fopen((dir / "open").c_str(), "r")), 0);
     EXPECT_EQ(name_in(table, 0xffffffff81000018), "first");
     EXPECT_EQ(name_in(table, 0xffffffff81000020), "second");
     EXPECT_EQ(name_in(table, 0xffffffffc0000000), "none");

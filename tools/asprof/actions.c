@@ -2,12 +2,14 @@
 
 #include "attach.h"
 #include "interrupt.h"
+#include "lender.h"
 #include "note.h"
 #include "progress.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // If asprof is killed, the JVM stops by itself this long after the time is up.
 enum { GRACE_SECONDS = 10 };
@@ -24,6 +26,18 @@ static int execute(struct job *job, const char *verb) {
     return session_execute(&job->session, verb, &job->output, job->options, job->error);
 }
 
+static int begin(struct job *job, const char *verb, const char *options) {
+    struct session *session = &job->session;
+    if (!job->request->lends_events) return session_execute(session, verb, &job->output, options, job->error);
+    int lender = lender_start(session->target, &session->scratch, job->error);
+    if (lender < 0) return EXIT_FAILURE;
+    char longer_verb[128 + PATH_MAX];
+    snprintf(longer_verb, sizeof longer_verb, "%s,fdtransfer=%s/" LENDER_SOCKET, verb, session->scratch.path);
+    int code = session_execute(session, longer_verb, &job->output, options, job->error);
+    close(lender);
+    return code;
+}
+
 static int deliver(struct job *job) {
     return output_deliver(&job->output, &job->session.scratch, job->error) ? EXIT_FAILURE : 0;
 }
@@ -33,7 +47,7 @@ static int collect(struct job *job) {
     long seconds = job->request->seconds;
     char start[64];
     snprintf(start, sizeof start, "start,quiet,timeout=%ld", seconds + GRACE_SECONDS);
-    int code = execute(job, start);
+    int code = begin(job, start, job->options);
     if (code) return code;
     interrupts_forgive_first();
     note_remove(target);
@@ -61,8 +75,7 @@ static int start_without_file(struct job *job) {
             buffer_put(&options, item, length);
         item += length;
     }
-    int code =
-        session_execute(&job->session, job->request->verb, &job->output, buffer_text(&options), job->error);
+    int code = begin(job, job->request->verb, buffer_text(&options));
     buffer_free(&options);
     return code;
 }
@@ -70,7 +83,7 @@ static int start_without_file(struct job *job) {
 static int start(struct job *job) {
     const struct target *target = job->session.target;
     bool is_deferred = job->file && job->output.route == ROUTE_NONE;
-    int code = is_deferred ? start_without_file(job) : execute(job, job->request->verb);
+    int code = is_deferred ? start_without_file(job) : begin(job, job->request->verb, job->options);
     if (code) return code;
     if (job->file || !strcmp(job->request->verb, "start")) note_remove(target);
     if (!is_deferred) return 0;

@@ -16,9 +16,9 @@ enum { HELP_COLUMN = 26 };
 static const struct flag flags[] = {
     HEADING("What to sample"),
     {"duration",     'd', "SECONDS", "how long to collect (60); also 5m or 1h", FLAG_DURATION, NULL},
-    {"event",        'e', "EVENT",   "cpu, wall, alloc, lock, or another from `asprof list`", FLAG_EVENT, NULL},
+    {"event",        'e', "EVENT",   "cpu, wall, alloc, lock, pkg.Class.method; see `asprof list`", FLAG_EVENT, NULL},
     {"interval",     'i', "TIME",    "CPU time between samples (10ms)", FLAG_OPTION, NULL},
-    {"all",          0,   NULL,      "CPU, and every source below", FLAG_OPTION, NULL},
+    {"all",          0,   NULL,      "CPU, wall, alloc, live, lock, nativemem, nativelock, proc", FLAG_OPTION, NULL},
     {"wall",         0,   "TIME",    "also the wall clock, at this interval", FLAG_OPTION, NULL},
     {"alloc",        0,   "BYTES",   "also allocations, with so many bytes between samples", FLAG_OPTION, NULL},
     {"live",         0,   NULL,      "also the allocated objects that survive", FLAG_OPTION, NULL},
@@ -26,6 +26,10 @@ static const struct flag flags[] = {
     {"nativemem",    0,   "BYTES",   "also malloc and free, with so many bytes a sample", FLAG_OPTION, NULL},
     {"nofree",       0,   NULL,      "...without the frees, which only leaks need", FLAG_OPTION, NULL},
     {"nativelock",   0,   "TIME",    "also waits for pthread locks; shorter ones are sampled", FLAG_OPTION, NULL},
+    {"trace",        0,   "METHOD",  "also how long pkg.Class.method[:THRESHOLD] takes", FLAG_OPTION, NULL},
+    {"proc",         0,   "TIME",    "also the busy processes of the machine, so often", FLAG_OPTION, NULL},
+    {"jfrsync",      0,   "CONFIG",  "also the JDK's recorder, with default, profile or a .jfc", FLAG_JFR, NULL},
+    {"fdtransfer",   0,   NULL,      "as root, lend perf events to a JVM that may not open them", FLAG_LEND, NULL},
     {"jstackdepth",  'j', "N",       "most frames in a stack (2048)", FLAG_OPTION, NULL},
     {"cstack",       0,   "MODE",    "native frames: dwarf, vmx, fp or no", FLAG_OPTION, NULL},
     {"signal",       0,   "N",       "the signal that samples", FLAG_OPTION, NULL},
@@ -38,6 +42,10 @@ static const struct flag flags[] = {
     {"begin",        0,   "FUNCTION", "record only from a call of this native function", FLAG_OPTION, NULL},
     {"end",          0,   "FUNCTION", "...to a call of this one", FLAG_OPTION, NULL},
     {"ttsp",         0,   NULL,      "record only while the JVM waits for a safepoint", FLAG_OPTION, NULL},
+    {"target-cpu",   0,   "N",       "only the samples on this core", FLAG_OPTION, NULL},
+    {"all-user",     0,   NULL,      "only the samples in user code", FLAG_OPTION, "alluser"},
+    {"record-cpu",   0,   NULL,      "a root frame for the core", FLAG_OPTION, NULL},
+    {"sched",        0,   NULL,      "a root frame for the scheduling policy", FLAG_OPTION, NULL},
     {"ratelimit",    0,   "LIST",    "most events a second, such as alloc:100,lock:50", FLAG_LIST_BY_SEMICOLON, NULL},
     {"features",     'F', "LIST",    "more frames: mixed, vtable, comptask, pcaddr", FLAG_LIST_BY_PLUS, NULL},
 
@@ -84,14 +92,11 @@ static const struct flag flags[] = {
     {"help",         'h', NULL,      "print this text", FLAG_HELP, NULL},
 
     // Not in the help. The agent knows each, and refuses by name those that it does not have.
-    {"all-user",     0,   NULL,      NULL, FLAG_OPTION, "alluser"},
-    {"jfrsync",      0,   "CONFIG",  NULL, FLAG_JFR, NULL},
     {"jfropts",      0,   "OPTIONS", NULL, FLAG_JFR, NULL},
-    PASSED("memlimit", "BYTES"), PASSED("proc", "TIME"),
-    PASSED("trace", "METHOD"), PASSED("clock", "CLOCK"), PASSED("target-cpu", "N"), PASSED("width", "N"),
+    PASSED("memlimit", "BYTES"), PASSED("clock", "CLOCK"), PASSED("width", "N"),
     PASSED("height", "N"), PASSED("nobatch", NULL), PASSED("nostop", NULL),
     PASSED("spoolsize", "BYTES"), PASSED("droplabel", "PATTERN"), PASSED("cacert", "FILE"),
-    PASSED("record-cpu", NULL), PASSED("sched", NULL), PASSED("tlab", NULL), PASSED("fdtransfer", NULL),
+    PASSED("tlab", NULL),
 };
 // clang-format on
 

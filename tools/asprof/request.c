@@ -61,6 +61,7 @@ static int apply_flag(struct request *request, const struct flag *flag, const ch
     case FLAG_DURATION: return parse_duration(request, value, error);
     case FLAG_FILE: request->file = value; return 0;
     case FLAG_LIBRARY: request->library = value; return 0;
+    case FLAG_LEND: request->lends_events = true; return 0;
     case FLAG_FORMAT:
         request->has_format = true;
         buffer_printf(&request->options, ",%s", value);

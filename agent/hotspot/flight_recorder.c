@@ -1,0 +1,122 @@
+#include "agent/hotspot/flight_recorder.h"
+
+#include "agent/hotspot/jvm.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#define STRING "Ljava/lang/String;"
+#define PATH "Ljava/nio/file/Path;"
+#define CONFIGURATION "Ljdk/jfr/Configuration;"
+#define TURNS_AN_EVENT "(" STRING ")Ljdk/jfr/EventSettings;"
+
+// The arguments and the results of the tasks.
+static struct {
+    const char *settings, *const *left_out, *path;
+    struct error *error;
+    jobject recording;
+} recorder;
+
+// Calls a constructor or a static method of the class, or else a method of the object. It does nothing once an exception
+// is pending, so a caller checks at the end.
+static jobject call(JNIEnv *jni, const char *class_name, jobject object, const char *name, const char *descriptor, ...) {
+    if ((*jni)->ExceptionCheck(jni)) return NULL;
+    jclass class = object ? (*jni)->GetObjectClass(jni, object) : (*jni)->FindClass(jni, class_name);
+    bool is_constructor = *name == '<', is_static = !object && !is_constructor;
+    jmethodID method = !class      ? NULL
+                       : is_static ? (*jni)->GetStaticMethodID(jni, class, name, descriptor)
+                                   : (*jni)->GetMethodID(jni, class, name, descriptor);
+    jobject result = NULL;
+    va_list arguments;
+    va_start(arguments, descriptor);
+    if (method && is_constructor)
+        result = (*jni)->NewObjectV(jni, class, method, arguments);
+    else if (method && is_static)
+        result = (*jni)->CallStaticObjectMethodV(jni, class, method, arguments);
+    else if (method && strstr(descriptor, ")V"))
+        (*jni)->CallVoidMethodV(jni, object, method, arguments);
+    else if (method && strstr(descriptor, ")Z"))
+        (*jni)->CallBooleanMethodV(jni, object, method, arguments);
+    else if (method)
+        result = (*jni)->CallObjectMethodV(jni, object, method, arguments);
+    va_end(arguments);
+    (*jni)->DeleteLocalRef(jni, class);
+    return result;
+}
+
+static jstring string_of(JNIEnv *jni, const char *text) {
+    return (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->NewStringUTF(jni, text);
+}
+
+static jobject path_of(JNIEnv *jni, const char *path) {
+    jobject file = call(jni, "java/io/File", NULL, "<init>", "(" STRING ")V", string_of(jni, path));
+    return call(jni, NULL, file, "toPath", "()" PATH);
+}
+
+static void turn_event(JNIEnv *jni, jobject recording, const char *verb, const char *event) {
+    jstring name = string_of(jni, event);
+    (*jni)->DeleteLocalRef(jni, call(jni, NULL, recording, verb, TURNS_AN_EVENT, name));
+    (*jni)->DeleteLocalRef(jni, name);
+}
+
+static jobject create_recording(JNIEnv *jni, const char *settings) {
+    if (*settings == '+') {
+        jobject recording = call(jni, "jdk/jfr/Recording", NULL, "<init>", "()V");
+        char *events = strdup(settings), *rest;
+        for (char *event = events ? strtok_r(events, "+", &rest) : NULL; event; event = strtok_r(NULL, "+", &rest))
+            turn_event(jni, recording, "enable", event);
+        free(events);
+        return recording;
+    }
+    jobject configuration =
+        strpbrk(settings, "./")
+            ? call(jni, "jdk/jfr/Configuration", NULL, "create", "(" PATH ")" CONFIGURATION, path_of(jni, settings))
+            : call(jni, "jdk/jfr/Configuration", NULL, "getConfiguration", "(" STRING ")" CONFIGURATION,
+                   string_of(jni, settings));
+    return call(jni, "jdk/jfr/Recording", NULL, "<init>", "(" CONFIGURATION ")V", configuration);
+}
+
+static void tell_of(JNIEnv *jni, jthrowable exception) {
+    jstring message = call(jni, NULL, exception, "toString", "()" STRING);
+    const char *text = (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->GetStringUTFChars(jni, message, NULL);
+    if (!text) return;
+    fail(recorder.error, ENOTSUP, "%.600s", text);
+    (*jni)->ReleaseStringUTFChars(jni, message, text);
+}
+
+static bool start(JNIEnv *jni) {
+    jobject recording = create_recording(jni, recorder.settings);
+    for (const char *const *event = recorder.left_out; *event; event++) turn_event(jni, recording, "disable", *event);
+    call(jni, NULL, recording, "setName", "(" STRING ")V", string_of(jni, "Contrail"));
+    call(jni, NULL, recording, "setDumpOnExit", "(Z)V", JNI_TRUE);
+    call(jni, NULL, recording, "setDestination", "(" PATH ")V", path_of(jni, recorder.path));
+    call(jni, NULL, recording, "start", "()V");
+    jthrowable exception = (*jni)->ExceptionOccurred(jni);
+    (*jni)->ExceptionClear(jni);
+    if (exception) tell_of(jni, exception);
+    if (exception && recording) call(jni, NULL, recording, "close", "()V");
+    recorder.recording = exception ? NULL : (*jni)->NewGlobalRef(jni, recording);
+    return recorder.recording;
+}
+
+static bool stop(JNIEnv *jni) {
+    call(jni, NULL, recorder.recording, "stop", "()Z");
+    (*jni)->ExceptionClear(jni); // someone else may have stopped it
+    call(jni, NULL, recorder.recording, "close", "()V");
+    (*jni)->DeleteGlobalRef(jni, recorder.recording);
+    return true;
+}
+
+int flight_recorder_start(const char *settings, const char *const *left_out, const char *path, struct error *error) {
+    recorder.settings = settings;
+    recorder.left_out = left_out;
+    recorder.path = path;
+    recorder.error = error;
+    fail(error, ENOTSUP, "this process has no JVM");
+    return jvm_run(start) ? 0 : -ENOTSUP;
+}
+
+void flight_recorder_stop(void) {
+    jvm_run(stop);
+}

@@ -1,0 +1,78 @@
+#include "agent/jfr_sync.h"
+
+#include "agent/hotspot/flight_recorder.h"
+#include "agent/recorder/output.h"
+#include "agent/recorder/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static char *part; // the JDK's file, beside the recording; NULL while there is none
+
+static int create_part(struct output *output, void *argument UNUSED) {
+    if (asprintf(&part, "%s.jdk-XXXXXX", output->archive.path) < 0) part = NULL;
+    int fd = part ? mkostemp(part, O_CLOEXEC) : -1;
+    return fd < 0 ? -errno : close(fd);
+}
+
+static void forget_part(void) {
+    free(part);
+    part = NULL;
+}
+
+// What both would record would count twice.
+static void list_rivals(const struct options *options, const char **events) {
+    *events++ = "jdk.ExecutionSample";
+    *events++ = "jdk.NativeMethodSample";
+    *events++ = "jdk.CPUTimeSample";
+    if (options->alloc_interval != NOT_GIVEN) {
+        *events++ = "jdk.ObjectAllocationInNewTLAB";
+        *events++ = "jdk.ObjectAllocationOutsideTLAB";
+        *events++ = "jdk.ObjectAllocationSample";
+    }
+    if (options->lock_threshold != NOT_GIVEN) {
+        *events++ = "jdk.JavaMonitorEnter";
+        *events++ = "jdk.ThreadPark";
+    }
+    if (options->traced.count) *events++ = "jdk.MethodTrace";
+    *events = NULL;
+}
+
+int jfr_sync_start(const struct options *options, struct error *error) {
+    enum { MOST_RIVALS = 9 };
+    if (!options->jfr_sync) return 0;
+    const char *rivals[MOST_RIVALS + 1];
+    list_rivals(options, rivals);
+    struct error why;
+    int result = recorder_with_output(create_part, NULL);
+    if (result)
+        fail(&why, -result, "it needs a file beside the recording: %s", strerror(-result));
+    else if ((result = flight_recorder_start(options->jfr_sync, rivals, part, &why)))
+        unlink(part);
+    if (!result) return 0;
+    forget_part();
+    return fail(error, -result,
+                "Could not start the JDK's recorder: %.700s. jfrsync takes default, profile, a .jfc file or "
+                "+EVENT+EVENT, and needs the module jdk.jfr",
+                why.text);
+}
+
+static int join_part(struct output *output, void *error) {
+    return archive_append_foreign(&output->archive, part, error);
+}
+
+void jfr_sync_stop(void) {
+    if (!part) return;
+    flight_recorder_stop();
+    struct error error;
+    int result = recorder_with_output(join_part, &error);
+    if (result == -ENODATA)
+        log_message(LOG_WARN, "The recording lacks the JDK's events, since the JVM ended without writing them");
+    if (!result || result == -ENODATA)
+        unlink(part);
+    else
+        log_message(LOG_ERROR, "%s. The JDK's events are in %s", error.text, part);
+    forget_part();
+}

@@ -1,0 +1,131 @@
+#include "agent/sources/proc.h"
+
+#include "agent/fleet/secrets.h"
+#include "agent/own_thread.h"
+#include "base/id_map.h"
+#include "jfr/encode.h"
+#include "native/processes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { LONGEST_COMMAND = 1024 }; // its repair to UTF-8 may triple it
+
+// Of a core, or of the memory.
+#define NOTABLE_SHARE 0.05
+
+// The thread is never joined, since another process can keep its files in /proc from answering. It leaves when the
+// number changes.
+static struct {
+    uint32_t run_number;
+    struct wakeup wakeup;
+} proc;
+
+struct run {
+    uint32_t number;
+    int signal;
+    int64_t period, memory;
+    int64_t looked_at;         // since the boot; 0 before the first look
+    struct id_map before, now; // by pid and start: its CPU time + 1
+};
+
+static bool is_current(const struct run *run) {
+    return LOAD_ORDERED(proc.run_number) == run->number;
+}
+
+static void put_command(struct buffer *out, struct buffer *command) {
+    struct buffer shown = {0};
+    secrets_put_hidden(&shown, buffer_text(command));
+    shown.size = MIN(shown.size, LONGEST_COMMAND);
+    jfr_put_text(out, buffer_text(&shown));
+    buffer_free(&shown);
+}
+
+static void put_fields(struct buffer *out, struct process *process, double share_of_core) {
+    struct buffer command = {0};
+    process_read_more(process, &command);
+    jfr_put_int(out, process->pid);
+    jfr_put_int(out, process->parent);
+    jfr_put_text(out, process->name);
+    put_command(out, &command);
+    jfr_put_int(out, (int32_t)process->user);
+    buffer_put_byte(out, process->state);
+    jfr_put_long(out, (clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + process->started) / NS_PER_MS);
+    jfr_put_float(out, (float)((double)process->user_time / NS_PER_SECOND));
+    jfr_put_float(out, (float)((double)process->system_time / NS_PER_SECOND));
+    jfr_put_float(out, (float)share_of_core);
+    const int64_t numbers[] = {process->threads,      process->mapped,   process->resident,
+                               process->anonymous,    process->of_files, process->shared,
+                               process->minor_faults, process->major_faults, process->read, process->written};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) jfr_put_long(out, numbers[i]);
+    buffer_free(&command);
+}
+
+static void publish(const struct run *run, const struct buffer *fields) {
+    struct ring_slot slot = capture_begin(NULL);
+    if (!slot.record || fields->failed || !is_current(run)) {
+        if (is_current(run)) capture_count(NULL, 1, NO_REASON);
+        capture_cancel(slot);
+        return;
+    }
+    *slot.record = (struct record){.kind = RECORD_PROCESS, .time = monotonic_ns()};
+    memcpy(record_payload(slot.record), fields->data, fields->size);
+    capture_end(slot, fields->size);
+}
+
+static void look_at(struct process *process, void *argument) {
+    struct run *run = argument;
+    uint64_t key = hash_word(process->pid, process->started), before = id_map_get(&run->before, key);
+    int64_t used = process->user_time + process->system_time;
+    id_map_put(&run->now, key, used + 1);
+    if (!run->looked_at) return;
+    int64_t elapsed = clock_ns(CLOCK_BOOTTIME) - (before ? run->looked_at : MIN(process->started, run->looked_at));
+    double share_of_core = (double)(used - (before ? (int64_t)before - 1 : 0)) / (double)MAX(elapsed, 1);
+    if (process->pid != getpid() && share_of_core < NOTABLE_SHARE &&
+        (double)process->resident < NOTABLE_SHARE * (double)run->memory)
+        return;
+    struct buffer fields = {0};
+    put_fields(&fields, process, share_of_core);
+    publish(run, &fields);
+    buffer_free(&fields);
+}
+
+// The first look only notes the CPU times, so the second comes soon.
+static void *run_sampler(void *argument) {
+    struct run *run = argument;
+    own_thread_introduce("Contrail proc", run->signal);
+    for (int64_t due = 0; is_current(run); wakeup_wait(&proc.wakeup, MIN(due - monotonic_ns(), NS_PER_SECOND))) {
+        if (monotonic_ns() < due) continue;
+        due = monotonic_ns() + (run->looked_at ? run->period : NS_PER_SECOND);
+        int64_t now = clock_ns(CLOCK_BOOTTIME);
+        processes_for_each(look_at, run);
+        run->looked_at = now;
+        id_map_free(&run->before);
+        run->before = run->now;
+        run->now = (struct id_map){0};
+    }
+    id_map_free(&run->before);
+    free(run);
+    return NULL;
+}
+
+static int start(const struct options *options, struct error *error) {
+    if (!options->process_period) return SOURCE_IS_OFF;
+    struct run *run = malloc(sizeof *run);
+    if (run)
+        *run = (struct run){.number = proc.run_number,
+                            .signal = (int)options->signal,
+                            .period = options->process_period,
+                            .memory = sysconf(_SC_PHYS_PAGES) * getpagesize()};
+    int result = run ? own_thread_start(NULL, run_sampler, run) : -ENOMEM;
+    if (!result) return 0;
+    free(run);
+    return own_thread_refuse(result, error);
+}
+
+static void stop(void) {
+    STORE_ORDERED(proc.run_number, proc.run_number + 1);
+    wakeup_call(&proc.wakeup);
+}
+
+const struct source process_sampling = {start, .stop = stop};
