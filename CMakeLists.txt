@@ -7,12 +7,17 @@ set(CONTRAIL_SANITIZE "" CACHE STRING "Sanitizers for -fsanitize=; only the unit
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
+elseif(NOT CMAKE_BUILD_TYPE)
+    add_compile_options(-O2) # within a project that has not chosen, a sample should still be cheap
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+string(REPLACE x86_64 x64 CONTRAIL_PLATFORM linux-${CMAKE_SYSTEM_PROCESSOR})
+string(REPLACE aarch64 arm64 CONTRAIL_PLATFORM ${CONTRAIL_PLATFORM})
 
 add_compile_definitions(_GNU_SOURCE CONTRAIL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections $<$<BOOL:${CONTRAIL_WERROR}>:-Werror>)
@@ -23,6 +28,7 @@ if(CONTRAIL_SANITIZE)
 endif()
 
 include(cmake/Rooms.cmake)
+include(cmake/Optional.cmake)
 include(cmake/Jdk.cmake)
 
 add_subdirectory(base)
@@ -37,6 +43,7 @@ add_subdirectory(extension)
 add_subdirectory(tools/asprof)
 add_subdirectory(tools/jfrconv)
 add_subdirectory(examples/categories)
+add_subdirectory(packaging)
 
 if(CONTRAIL_TESTS)
     enable_language(CXX)

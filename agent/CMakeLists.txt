@@ -30,6 +30,10 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/asprof.h ${PROJECT_BINARY_DIR}/rooms/agen
 
 add_library(contrail SHARED entry_points.c preload.c)
 target_link_libraries(contrail PRIVATE contrail_agent)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/asprof.h ${PROJECT_BINARY_DIR}/include/asprof.h SYMBOLIC)
+target_include_directories(contrail INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+set_target_properties(contrail PROPERTIES PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/asprof.h)
 # nodelete: handlers and hooks outlive any dlclose. now: lazy binding is not signal-safe.
 target_link_options(contrail PRIVATE
     LINKER:-z,nodelete,-z,now,-z,defs,-Bsymbolic,--as-needed,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

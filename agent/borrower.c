@@ -18,7 +18,8 @@ static struct {
 } borrower = {PTHREAD_MUTEX_INITIALIZER, NO_HELD_FD};
 
 static void hang_up(void) {
-    if (held_fd_is_ours(&borrower.socket)) shutdown(borrower.socket.fd, SHUT_RDWR); // a forked child may have a copy
+    if (held_fd_is_ours(&borrower.socket))
+        shutdown(borrower.socket.fd, SHUT_RDWR); // a forked child may have a copy
     held_fd_close(&borrower.socket);
 }
 
@@ -45,8 +46,8 @@ int borrower_connect(const char *path, struct error *error) {
         connect(fd, (const struct sockaddr *)&address, sizeof address)) {
         int code = errno;
         if (fd >= 0) close(fd);
-        return fail(error, code, "Could not reach fdtransfer=%.200s: %s. Use Contrail's asprof --fdtransfer", path,
-                    strerror(code));
+        return fail(error, code, "Could not reach fdtransfer=%.200s: %s. Use Contrail's asprof --fdtransfer",
+                    path, strerror(code));
     }
     borrower.socket = held_fd_take(fd);
     STORE_RELEASE(perf_clock_lender, borrow);

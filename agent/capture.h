@@ -48,7 +48,8 @@ static inline size_t capture_largest_record(void) {
 
 // Of CPU time or a perf event, on the calling thread.
 static inline bool capture_wants_sample(void) {
-    return !LOAD_RELAXED(capture.is_outside_window) && (!capture.only_core || capture.only_core == current_core() + 1);
+    return !LOAD_RELAXED(capture.is_outside_window) &&
+           (!capture.only_core || capture.only_core == current_core() + 1);
 }
 
 // Takes a ring for the calling thread. `thread` may be NULL.

@@ -132,7 +132,8 @@ enum reason capture_stack(struct record *record, struct thread *thread, struct w
         stack_walk(&capture.walker, thread ? &thread->hints : &no_hints, &start, record_frames(record));
     record->frame_count = stack.count;
     record->truncated = stack.truncated;
-    if (UNLIKELY(capture.walker.features & (NOTE_CORE | NOTE_POLICY)) && start.signal && record->kind == RECORD_CPU)
+    if (UNLIKELY(capture.walker.features & (NOTE_CORE | NOTE_POLICY)) && start.signal &&
+        record->kind == RECORD_CPU)
         add_scheduling(record, capture.walker.features);
     if (UNLIKELY(stack.chance.end)) attach_copy(record, &stack.chance);
     if (stack.broken == BROKEN_UNKNOWN_CODE) wakeup_call(&capture.scout); // perhaps a new library

@@ -69,7 +69,8 @@ void jfr_sync_stop(void) {
     struct error error;
     int result = recorder_with_output(join_part, &error);
     if (result == -ENODATA)
-        log_message(LOG_WARN, "The recording lacks the JDK's events, since the JVM ended without writing them");
+        log_message(LOG_WARN,
+                    "The recording lacks the JDK's events, since the JVM ended without writing them");
     if (!result || result == -ENODATA)
         unlink(part);
     else

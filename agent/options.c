@@ -121,7 +121,8 @@ static bool read_source(struct options *options, const struct option *option, ch
 static bool read_trace(struct options *options, const struct option *option, char *value) {
     if (!read_pattern(options, option, value) || !method_pattern_is_valid(value)) return false;
     const char *colon = strchr(value, ':');
-    return !colon || quantity_parse(colon + 1, QUANTITY_INTERVAL, &options->trace_thresholds[options->traced.count - 1]);
+    return !colon || quantity_parse(colon + 1, QUANTITY_INTERVAL,
+                                    &options->trace_thresholds[options->traced.count - 1]);
 }
 
 static bool read_process_period(struct options *options, const struct option *option, char *value) {

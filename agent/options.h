@@ -126,7 +126,8 @@ struct options {
 int options_parse(struct options *options, const char *command, struct error *error);
 void options_free(struct options *options);
 
-// Of a start: how many of CPU or a counter, wall clock, allocation, locks, native memory, native locks and trace.
+// Of a start: how many of CPU or a counter, wall clock, allocation, locks, native memory, native locks and
+// trace.
 int options_count_sources(const struct options *options);
 
 bool options_format_holds_one_profile(const struct options *options);

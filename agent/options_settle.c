@@ -18,7 +18,8 @@ enum {
 int options_count_sources(const struct options *options) {
     return (options->engine != ENGINE_NONE) + (options->wall_interval != 0) +
            (options->alloc_interval != NOT_GIVEN) + (options->lock_threshold != NOT_GIVEN) +
-           (options->malloc_interval != NOT_GIVEN) + (options->native_lock_threshold != NOT_GIVEN) + (options->traced.count > 0);
+           (options->malloc_interval != NOT_GIVEN) + (options->native_lock_threshold != NOT_GIVEN) +
+           (options->traced.count > 0);
 }
 
 bool options_format_holds_one_profile(const struct options *options) {
@@ -94,9 +95,11 @@ static int check_sources(struct options *options, struct error *error) {
     if (options->nofree && options->malloc_interval == NOT_GIVEN)
         buffer_put_text(&options->warnings, "nofree applies only to native memory. Add nativemem\n");
     bool has_signals = options->engine && options->engine != ENGINE_METHOD;
-    if (!has_signals && (options->alluser || options->sched || options->record_cpu || options->target_cpu != NOT_GIVEN))
-        buffer_put_text(&options->warnings, "alluser, sched, record-cpu and target-cpu apply only to CPU time and "
-                                            "perf events. Add event=cpu\n");
+    if (!has_signals &&
+        (options->alluser || options->sched || options->record_cpu || options->target_cpu != NOT_GIVEN))
+        buffer_put_text(&options->warnings,
+                        "alluser, sched, record-cpu and target-cpu apply only to CPU time and "
+                        "perf events. Add event=cpu\n");
     if (options->target_cpu >= sysconf(_SC_NPROCESSORS_CONF))
         return fail(error, EINVAL, "Invalid target-cpu: this machine has the cores 0 to %ld",
                     sysconf(_SC_NPROCESSORS_CONF) - 1);
@@ -138,8 +141,9 @@ static int check_start(struct options *options, struct error *error) {
         return fail(error, EINVAL, "Flight Recorder output file is not specified");
     if (options->jfr_sync && (options->format != OUTPUT_JFR || options->loop.is_set || options->max_age ||
                               options->max_size || options->action == ACTION_RESUME))
-        return fail(error, EINVAL, "jfrsync adds the JDK's events to one JFR file, at the end. It cannot go with "
-                                   "loop, maxage, maxsize, resume or another format");
+        return fail(error, EINVAL,
+                    "jfrsync adds the JDK's events to one JFR file, at the end. It cannot go with "
+                    "loop, maxage, maxsize, resume or another format");
     if (options->loop.is_set && !options->file)
         return fail(error, EINVAL, "loop needs a file to write, such as file=profile-%%t.jfr");
     if (options->labels_file && (options->max_age || options->max_size))

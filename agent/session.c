@@ -50,7 +50,8 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
     jvm_activate(&walker->java, at_exit);
     walker->java.tables = &capture.code_tables;
     walker->native_frames = options->native_frames;
-    walker->features = options->features | (options->sched ? NOTE_POLICY : 0) | (options->record_cpu ? NOTE_CORE : 0);
+    walker->features =
+        options->features | (options->sched ? NOTE_POLICY : 0) | (options->record_cpu ? NOTE_CORE : 0);
     walker->most_java_frames = (int)options->stack_depth;
     walker->most_other_frames = (int)MAX(options->stack_depth, FEWEST_OTHER_FRAMES);
     if (!walker->java.layout || code_tables_open(&capture.code_tables) == 0) return 0;

@@ -40,7 +40,8 @@ static void put_status(const struct session *session, struct buffer *out) {
                   sources_include(&lock_sampling) ? " lock" : "",
                   sources_include(&native_memory_sampling) ? " nativemem" : "",
                   sources_include(&native_lock_sampling) ? " nativelock" : "",
- options->traced.count && sources_include(&method_tracing) ? " trace" : "", options->process_period ? " proc" : "");
+                  options->traced.count && sources_include(&method_tracing) ? " trace" : "",
+                  options->process_period ? " proc" : "");
     buffer_printf(
         out, "\nSamples: %" PRIu64 ", of which %" PRIu64 " dropped and %" PRIu64 " with a broken stack\n",
         LOAD_RELAXED(capture.samples), LOAD_RELAXED(capture.dropped), LOAD_RELAXED(capture.broken));
@@ -78,8 +79,7 @@ static void put_events(struct buffer *out) {
     buffer_put_text(out, "Basic events:\n  cpu\n");
     if (jvm_version() >= 11) buffer_put_text(out, "  alloc\n");
     if (jvm_version()) buffer_put_text(out, "  lock\n");
-    buffer_put_text(
-        out, "  nativemem\n  nativelock\n  wall\n  itimer\n  ctimer\nJava method calls:\n");
+    buffer_put_text(out, "  nativemem\n  nativelock\n  wall\n  itimer\n  ctimer\nJava method calls:\n");
     if (jvm_version()) buffer_put_text(out, "  ClassName.methodName\n");
     buffer_put_text(out, "Perf events:\n");
     if (cpu_probe_perf() == 0) buffer_put_text(out, "  cpu-clock\n");

@@ -20,10 +20,10 @@ struct thread {
     uint8_t ring;
     char whole_name[VM_THREAD_NAME_SIZE]; // of one of the JVM's own threads
     uint8_t whole_name_tries;
-    bool is_bound;         // `this_thread` points here
-    bool has_tagged;       // it has used its slot
-    bool is_agents;        // one of Contrail's own
-    int64_t waiting_since; // for a monitor
+    bool is_bound;           // `this_thread` points here
+    bool has_tagged;         // it has used its slot
+    bool is_agents;          // one of Contrail's own
+    int64_t waiting_since;   // for a monitor
     int64_t calls_to_sample; // of a counted method
 
     // Written under the registry's mutex, and read by the thread's signal handler.

@@ -10,7 +10,8 @@ union rights {
 };
 
 int loan_send(int socket, int answer) {
-    union rights rights = {.header = {.cmsg_len = CMSG_LEN(sizeof answer), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+    union rights rights = {
+        .header = {.cmsg_len = CMSG_LEN(sizeof answer), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
     memcpy(CMSG_DATA(&rights.header), &answer, sizeof answer);
     struct msghdr message = {.msg_iov = &(struct iovec){&answer, sizeof answer},
                              .msg_iovlen = 1,
@@ -31,7 +32,8 @@ int loan_receive(int socket) {
     while (size < 0 && errno == EINTR);
     if (size != sizeof answer) return -ECONNRESET;
     if (answer < 0) return answer;
-    if (rights.header.cmsg_type != SCM_RIGHTS || rights.header.cmsg_len != CMSG_LEN(sizeof answer)) return -EMFILE;
+    if (rights.header.cmsg_type != SCM_RIGHTS || rights.header.cmsg_len != CMSG_LEN(sizeof answer))
+        return -EMFILE;
     memcpy(&answer, CMSG_DATA(&rights.header), sizeof answer);
     return answer;
 }

@@ -1,5 +1,5 @@
-// How asprof --fdtransfer lends the agent what the JVM's user may not open. On a SOCK_SEQPACKET socket, each request
-// is answered by a descriptor or an errno.
+// How asprof --fdtransfer lends the agent what the JVM's user may not open. On a SOCK_SEQPACKET socket, each
+// request is answered by a descriptor or an errno.
 #pragma once
 
 #include <stdint.h>

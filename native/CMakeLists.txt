@@ -3,7 +3,6 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x
 endif()
 
 add_subdirectory(symbols)
-find_path(LIBUNWIND_INCLUDE libunwind.h REQUIRED DOC "Debian: libunwind-dev. The library itself is optional")
 
 contrail_room(native
     cfi.c cpu_timer.c elf_file.c elf_image.c elf_symbols.c fault_guard.c hard_steps.c imports.c
@@ -12,6 +11,7 @@ contrail_room(native
     arch_x86_64_sigsafe.c fault_guard_sigsafe.c perf_clock_sigsafe.c signal_hook_sigsafe.c stack_copy_sigsafe.c
     unwind_sigsafe.c
     USES symbols base)
-target_include_directories(contrail_native SYSTEM PRIVATE ${LIBUNWIND_INCLUDE})
+contrail_optional(contrail_native unwind HEADER libunwind.h PACKAGE libunwind-dev
+    LOSS "a stack through unusual unwind rules ends in [broken_unwind_rule]")
 find_package(Threads REQUIRED)
 target_link_libraries(contrail_native PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 #include "native/hard_steps.h"
 
+#if CONTRAIL_HAS_UNWIND
 #include <dlfcn.h>
 #include <libunwind.h>
 
@@ -113,3 +114,13 @@ enum unwind_result hard_step(struct memory_view *memory, struct cpu_frame *frame
     return (!is_top && step_past(here, frame)) || step_past(top, frame) ? UNWOUND_TO_CALLER
                                                                         : UNWIND_LACKS_RULE;
 }
+#else
+bool hard_steps_prepare(void) {
+    return false;
+}
+
+enum unwind_result hard_step(struct memory_view *memory UNUSED, struct cpu_frame *frame UNUSED,
+                             bool interrupted UNUSED) {
+    return UNWIND_LACKS_RULE;
+}
+#endif

@@ -87,7 +87,9 @@ const char *perf_clock_advice(int code) {
     case EMFILE:
     case ENFILE: return "file descriptors are short; raise ulimit -n";
     case ENOMEM: return "locked memory is short; raise ulimit -l or kernel.perf_event_mlock_kb";
-    case EACCES: return "they are not permitted; set kernel.perf_event_paranoid=1, grant CAP_PERFMON, or run asprof --fdtransfer as root";
+    case EACCES:
+        return "they are not permitted; set kernel.perf_event_paranoid=1, grant CAP_PERFMON, or run asprof "
+               "--fdtransfer as root";
     case EPERM: return "they are not permitted; allow perf_event_open in the container's seccomp profile";
     case ENOSPC: return "the CPU has no debug register left";
     case EINVAL: return "the kernel refuses this event; check its address, length and terms";

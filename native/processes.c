@@ -9,7 +9,17 @@
 #include <unistd.h>
 
 // Their numbers in proc(5).
-enum { PARENT = 4, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER_TIME = 14, SYSTEM_TIME, THREADS = 20, STARTED = 22, MAPPED, RESIDENT };
+enum {
+    PARENT = 4,
+    MINOR_FAULTS = 10,
+    MAJOR_FAULTS = 12,
+    USER_TIME = 14,
+    SYSTEM_TIME,
+    THREADS = 20,
+    STARTED = 22,
+    MAPPED,
+    RESIDENT
+};
 
 // Empty if it cannot be read.
 static const char *load(pid_t pid, const char *name, struct buffer *content) {
@@ -46,7 +56,8 @@ void processes_for_each(void (*visit)(struct process *process, void *argument), 
     struct buffer content = {0};
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         struct process process = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
-        if (process.pid > 0 && parse(load(process.pid, "stat", &content), &process)) visit(&process, argument);
+        if (process.pid > 0 && parse(load(process.pid, "stat", &content), &process))
+            visit(&process, argument);
     }
     buffer_free(&content);
     if (folder) closedir(folder);

@@ -8,13 +8,14 @@ include(GoogleTest)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_custom_target(unit_tests)
 
-# contrail_test(NAME unit|system SOURCES... [ALONE] [LINK targets...] [NEEDS targets...])
+# contrail_test(NAME unit|system SOURCES... [ALONE] [SLOW] [LINK targets...] [NEEDS targets...])
 #
 # A unit test runs our code in its own process, and runs again under the sanitizers.
 # A system test starts the built products, JVMs and outside tools. With ALONE, no other runs beside it.
+# A SLOW one may take fifteen minutes and not five.
 # The sources are compiled as one, since googletest's headers take most of the time. So their names must differ.
 function(contrail_test name kind)
-    cmake_parse_arguments(PARSE_ARGV 2 TEST "ALONE" "" "LINK;NEEDS")
+    cmake_parse_arguments(PARSE_ARGV 2 TEST "ALONE;SLOW" "" "LINK;NEEDS")
     if(CONTRAIL_SANITIZE AND NOT kind STREQUAL unit)
         return()
     endif()
@@ -27,9 +28,13 @@ function(contrail_test name kind)
     if(kind STREQUAL unit)
         add_dependencies(unit_tests ${name})
     endif()
+    set(timeout 300)
+    if(TEST_SLOW)
+        set(timeout 900)
+    endif()
     # Listed when the tests run, since the list depends on the JDKs at hand.
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                         PROPERTIES LABELS ${kind} TIMEOUT 300 RUN_SERIAL ${TEST_ALONE})
+                         PROPERTIES LABELS ${kind} TIMEOUT ${timeout} RUN_SERIAL ${TEST_ALONE})
 endfunction()
 
 # contrail_test_classes(NAME SOURCES... [FLAGS flags...]) compiles Java programs into build/test/classes/NAME,
@@ -45,6 +50,7 @@ function(contrail_test_classes name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(packaging)
 add_subdirectory(base)
 add_subdirectory(native)
 add_subdirectory(agent)

@@ -18,7 +18,8 @@ static inline struct reader take(struct reader *reader, size_t size) {
 
 static inline uint32_t take_number(struct reader *reader, size_t size) {
     uint32_t number = 0;
-    for (struct reader part = take(reader, size); part.at < part.end; part.at++) number = number << 8 | *part.at;
+    for (struct reader part = take(reader, size); part.at < part.end; part.at++)
+        number = number << 8 | *part.at;
     return number;
 }
 

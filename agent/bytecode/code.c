@@ -1,5 +1,5 @@
-// Puts the probes into one method's code, and moves every offset to match. Each probe is a multiple of four bytes
-// long, so a switch keeps its padding.
+// Puts the probes into one method's code, and moves every offset to match. Each probe is a multiple of four
+// bytes long, so a switch keeps its padding.
 #include "agent/bytecode/rewrite.h"
 
 #include <errno.h>
@@ -109,7 +109,8 @@ static bool put_jump(const struct method *method, struct reader *instruction, si
     return size == 4 || distance == (int16_t)distance;
 }
 
-static int put_moved(const struct method *method, struct reader instruction, size_t offset, struct buffer *out) {
+static int put_moved(const struct method *method, struct reader instruction, size_t offset,
+                     struct buffer *out) {
     unsigned opcode = take_number(&instruction, 1);
     buffer_put_byte(out, (uint8_t)opcode);
     if (opcode == TABLESWITCH || opcode == LOOKUPSWITCH) {
@@ -131,7 +132,8 @@ static int put_moved(const struct method *method, struct reader instruction, siz
 static int put_instructions(const struct method *method, struct reader code, struct buffer *out) {
     uint32_t length = method->places[method->length] + (method->catches ? LEAVE_SIZE + 1 : 0);
     if (length > LARGEST_U2) return -E2BIG;
-    unsigned threshold = method->probe.times ? add_long(&method->class->constants, method->probe.threshold) : 0;
+    unsigned threshold =
+        method->probe.times ? add_long(&method->class->constants, method->probe.threshold) : 0;
     put_number(out, length, 4);
     put_entry(method, out);
     for (const uint8_t *start = code.at; code.at < code.end;) {
@@ -154,25 +156,29 @@ static int put_handlers(const struct method *method, struct reader *code, struct
         for (int i = 0; i < 3; i++) put_number(out, new_place(method, code, take_number(code, 2)), 2);
         put_rest(out, take(code, 2));
     }
-    const uint32_t last[] = {method->places[0], method->places[method->length], method->places[method->length], 0};
+    const uint32_t last[] = {method->places[0], method->places[method->length],
+                             method->places[method->length], 0};
     for (size_t i = 0; method->catches && i < COUNT_OF(last); i++) put_number(out, last[i], 2);
     return 0;
 }
 
 // The probe at the entry belongs to the first line, and lies in the range of each parameter.
-static bool put_ranges(const struct method *method, struct reader table, bool has_lengths, struct buffer *out) {
+static bool put_ranges(const struct method *method, struct reader table, bool has_lengths,
+                       struct buffer *out) {
     unsigned count = take_number(&table, 2);
     put_number(out, count, 2);
     for (; count && !table.failed; count--) {
         unsigned start = take_number(&table, 2), new_start = start ? new_place(method, &table, start) : 0;
         put_number(out, new_start, 2);
-        if (has_lengths) put_number(out, new_place(method, &table, start + take_number(&table, 2)) - new_start, 2);
+        if (has_lengths)
+            put_number(out, new_place(method, &table, start + take_number(&table, 2)) - new_start, 2);
         put_rest(out, take(&table, has_lengths ? 6 : 2));
     }
     return !table.failed;
 }
 
-// Any other attribute of code, such as the annotations of types in it, means nothing to the JVM, and is left out.
+// Any other attribute of code, such as the annotations of types in it, means nothing to the JVM, and is left
+// out.
 static bool put_attributes(const struct method *method, struct reader *code, struct buffer *out) {
     const struct constants *constants = &method->class->constants;
     struct reader maps = {0};
@@ -214,8 +220,9 @@ int put_code(struct method *method, struct reader code, struct buffer *out) {
     put_number(out, stack + (method->probe.times ? LEAVE_STACK : 0), 2);
     put_number(out, method->locals + 2 * method->probe.times, 2);
     method->places = calloc(method->length + 1, sizeof *method->places);
-    int result = method->places && find_places(method, instructions) ? put_instructions(method, instructions, out)
-                                                                     : -EINVAL;
+    int result = method->places && find_places(method, instructions)
+                     ? put_instructions(method, instructions, out)
+                     : -EINVAL;
     if (!result) result = put_handlers(method, &code, out);
     if (!result && !put_attributes(method, &code, out)) result = -EINVAL;
     free(method->places);

@@ -34,7 +34,8 @@ struct reader constant_text(const struct constants *constants, unsigned index) {
 
 bool constant_is(const struct constants *constants, unsigned index, const char *text) {
     struct reader found = constant_text(constants, index);
-    return found.at && (size_t)(found.end - found.at) == strlen(text) && !memcmp(found.at, text, strlen(text));
+    return found.at && (size_t)(found.end - found.at) == strlen(text) &&
+           !memcmp(found.at, text, strlen(text));
 }
 
 static unsigned add(struct constants *constants, unsigned tag, uint64_t content, size_t size) {
@@ -57,10 +58,12 @@ unsigned add_class(struct constants *constants, const void *name, size_t size) {
     return add(constants, CLASS, add_bytes(constants, name, size), 2);
 }
 
-unsigned add_method(struct constants *constants, const char *class, const char *name, const char *descriptor) {
+unsigned add_method(struct constants *constants, const char *class, const char *name,
+                    const char *descriptor) {
     uint32_t owner = add_class(constants, class, strlen(class));
     uint32_t name_index = add_text(constants, name), descriptor_index = add_text(constants, descriptor);
-    return add(constants, METHOD, owner << 16 | add(constants, NAME_AND_TYPE, name_index << 16 | descriptor_index, 4), 4);
+    return add(constants, METHOD,
+               owner << 16 | add(constants, NAME_AND_TYPE, name_index << 16 | descriptor_index, 4), 4);
 }
 
 unsigned add_long(struct constants *constants, int64_t value) {

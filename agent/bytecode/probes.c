@@ -62,7 +62,8 @@ static bool put_method(struct class *class, const struct probing *probing, struc
         unsigned name = take_number(class_file, 2);
         struct reader content = take(class_file, take_number(class_file, 4));
         size_t start = begin_attribute(out, name);
-        if (constant_is(&class->constants, name, "Code") && put_probed_code(class, probing, head, content, out))
+        if (constant_is(&class->constants, name, "Code") &&
+            put_probed_code(class, probing, head, content, out))
             is_probed = true;
         else
             put_rest(out, content);
@@ -86,7 +87,8 @@ static bool put_members(struct class *class, const struct probing *probing, stru
     unsigned methods = take_number(class_file, 2);
     buffer_put(out, start, class_file->at - start);
     bool is_probed = false;
-    for (; methods && !class_file->failed; methods--) is_probed |= put_method(class, probing, class_file, out);
+    for (; methods && !class_file->failed; methods--)
+        is_probed |= put_method(class, probing, class_file, out);
     put_rest(out, *class_file);
     return is_probed && !class_file->failed && !out->failed;
 }

@@ -44,8 +44,9 @@ struct method {
 
     // Of the code as it was. The start time goes into the first local that it does not use.
     unsigned locals, length;
-    uint32_t *places; // by offset, up to `length`: the new offset, of any probe that goes before the instruction
-    bool catches;     // a handler behind the code sees every exception
+    uint32_t
+        *places;  // by offset, up to `length`: the new offset, of any probe that goes before the instruction
+    bool catches; // a handler behind the code sees every exception
 };
 
 static inline uint32_t new_place(const struct method *method, struct reader *reader, int64_t offset) {

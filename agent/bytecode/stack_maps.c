@@ -1,5 +1,5 @@
-// The verifier's frames each say how they differ from the last. All must gain the local that holds the start time, so
-// they are followed, and written in full.
+// The verifier's frames each say how they differ from the last. All must gain the local that holds the start
+// time, so they are followed, and written in full.
 #include "agent/bytecode/rewrite.h"
 
 #include <stdlib.h>
@@ -29,7 +29,8 @@ static void add_parameters(struct frame *frame) {
     const struct method *method = frame->method;
     bool is_unborn = method->is_constructor && !method->class->is_object;
     if (!method->is_static)
-        add_local(frame, (struct type){is_unborn ? UNINITIALIZED_THIS : OBJECT, (uint16_t)method->class->self});
+        add_local(frame,
+                  (struct type){is_unborn ? UNINITIALIZED_THIS : OBJECT, (uint16_t)method->class->self});
     for (const char *at = method->descriptor + (*method->descriptor == '('); *at && *at != ')';) {
         size_t size = strspn(at, "[");
         size += at[size] == 'L' ? strcspn(at + size, ";") : 0;
@@ -60,7 +61,8 @@ static void put_type(struct buffer *out, struct type type) {
 static void put_frame(struct frame *frame, uint32_t new_offset, struct buffer *out) {
     const struct method *method = frame->method;
     unsigned slots = frame->count;
-    for (unsigned i = 0; i < frame->count; i++) slots += frame->locals[i].tag == LONG || frame->locals[i].tag == DOUBLE;
+    for (unsigned i = 0; i < frame->count; i++)
+        slots += frame->locals[i].tag == LONG || frame->locals[i].tag == DOUBLE;
     frame->failed |= slots > method->locals;
     unsigned added = method->probe.times && !frame->failed ? method->locals - slots + 1 : 0;
     buffer_put_byte(out, FULL);
@@ -75,14 +77,17 @@ static void follow(struct frame *frame, struct reader *table, struct buffer *out
     unsigned kind = take_number(table, 1);
     frame->failed |= kind >= RESERVED && kind < SAME_WITH_ITEM_FAR;
     frame->offset += 1 + (kind < RESERVED ? kind % SAME_WITH_ITEM : take_number(table, 2));
-    unsigned removed = kind == FULL ? frame->count : kind > SAME_WITH_ITEM_FAR && kind < SAME_FAR ? SAME_FAR - kind : 0;
+    unsigned removed = kind == FULL                                   ? frame->count
+                       : kind > SAME_WITH_ITEM_FAR && kind < SAME_FAR ? SAME_FAR - kind
+                                                                      : 0;
     unsigned added = kind == FULL ? take_number(table, 2) : kind > SAME_FAR ? kind - SAME_FAR : 0;
     frame->failed |= removed > frame->count;
     frame->count -= MIN(removed, frame->count);
     for (; added && !frame->failed; added--) add_local(frame, take_type(frame->method, table));
     put_frame(frame, new_place(frame->method, table, frame->offset), out);
 
-    unsigned items = kind == FULL ? take_number(table, 2) : kind >= SAME_WITH_ITEM && kind <= SAME_WITH_ITEM_FAR;
+    unsigned items =
+        kind == FULL ? take_number(table, 2) : kind >= SAME_WITH_ITEM && kind <= SAME_WITH_ITEM_FAR;
     put_number(out, items, 2);
     for (; items && !table->failed; items--) put_type(out, take_type(frame->method, table));
     frame->failed |= table->failed;

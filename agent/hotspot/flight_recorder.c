@@ -18,9 +18,10 @@ static struct {
     jobject recording;
 } recorder;
 
-// Calls a constructor or a static method of the class, or else a method of the object. It does nothing once an exception
-// is pending, so a caller checks at the end.
-static jobject call(JNIEnv *jni, const char *class_name, jobject object, const char *name, const char *descriptor, ...) {
+// Calls a constructor or a static method of the class, or else a method of the object. It does nothing once
+// an exception is pending, so a caller checks at the end.
+static jobject call(JNIEnv *jni, const char *class_name, jobject object, const char *name,
+                    const char *descriptor, ...) {
     if ((*jni)->ExceptionCheck(jni)) return NULL;
     jclass class = object ? (*jni)->GetObjectClass(jni, object) : (*jni)->FindClass(jni, class_name);
     bool is_constructor = *name == '<', is_static = !object && !is_constructor;
@@ -64,16 +65,17 @@ static jobject create_recording(JNIEnv *jni, const char *settings) {
     if (*settings == '+') {
         jobject recording = call(jni, "jdk/jfr/Recording", NULL, "<init>", "()V");
         char *events = strdup(settings), *rest;
-        for (char *event = events ? strtok_r(events, "+", &rest) : NULL; event; event = strtok_r(NULL, "+", &rest))
+        for (char *event = events ? strtok_r(events, "+", &rest) : NULL; event;
+             event = strtok_r(NULL, "+", &rest))
             turn_event(jni, recording, "enable", event);
         free(events);
         return recording;
     }
-    jobject configuration =
-        strpbrk(settings, "./")
-            ? call(jni, "jdk/jfr/Configuration", NULL, "create", "(" PATH ")" CONFIGURATION, path_of(jni, settings))
-            : call(jni, "jdk/jfr/Configuration", NULL, "getConfiguration", "(" STRING ")" CONFIGURATION,
-                   string_of(jni, settings));
+    jobject configuration = strpbrk(settings, "./")
+                                ? call(jni, "jdk/jfr/Configuration", NULL, "create",
+                                       "(" PATH ")" CONFIGURATION, path_of(jni, settings))
+                                : call(jni, "jdk/jfr/Configuration", NULL, "getConfiguration",
+                                       "(" STRING ")" CONFIGURATION, string_of(jni, settings));
     return call(jni, "jdk/jfr/Recording", NULL, "<init>", "(" CONFIGURATION ")V", configuration);
 }
 
@@ -87,7 +89,8 @@ static void tell_of(JNIEnv *jni, jthrowable exception) {
 
 static bool start(JNIEnv *jni) {
     jobject recording = create_recording(jni, recorder.settings);
-    for (const char *const *event = recorder.left_out; *event; event++) turn_event(jni, recording, "disable", *event);
+    for (const char *const *event = recorder.left_out; *event; event++)
+        turn_event(jni, recording, "disable", *event);
     call(jni, NULL, recording, "setName", "(" STRING ")V", string_of(jni, "Contrail"));
     call(jni, NULL, recording, "setDumpOnExit", "(Z)V", JNI_TRUE);
     call(jni, NULL, recording, "setDestination", "(" PATH ")V", path_of(jni, recorder.path));
@@ -108,7 +111,8 @@ static bool stop(JNIEnv *jni) {
     return true;
 }
 
-int flight_recorder_start(const char *settings, const char *const *left_out, const char *path, struct error *error) {
+int flight_recorder_start(const char *settings, const char *const *left_out, const char *path,
+                          struct error *error) {
     recorder.settings = settings;
     recorder.left_out = left_out;
     recorder.path = path;

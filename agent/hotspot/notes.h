@@ -3,7 +3,14 @@
 
 #include "agent/hotspot/java_walk.h"
 
-enum { NOTE_RECEIVER = 1, NOTE_COMPILER_TASK = 2, NOTE_ADDRESS = 4, NOTE_CORE = 8, NOTE_POLICY = 16, MOST_NOTES = 5 };
+enum {
+    NOTE_RECEIVER = 1,
+    NOTE_COMPILER_TASK = 2,
+    NOTE_ADDRESS = 4,
+    NOTE_CORE = 8,
+    NOTE_POLICY = 16,
+    MOST_NOTES = 5
+};
 
 // Once the JVM has started. What it lacks gives no notes.
 void notes_prepare(const struct vm_structs *structs, const struct vm_layout *layout);

@@ -40,30 +40,34 @@ static bool is_wanted(const char *class) {
 static struct probe choose(void *class, const char *name, const char *descriptor) {
     struct probe probe = {.threshold = INT64_MAX};
     for (struct target *target = probed.targets; target < probed.targets + probed.count; target++) {
-        if (!wildcard_matches(target->pattern.class, class) || !wildcard_matches(target->pattern.name, name) ||
+        if (!wildcard_matches(target->pattern.class, class) ||
+            !wildcard_matches(target->pattern.name, name) ||
             !wildcard_matches(target->pattern.descriptor, descriptor))
             continue;
         target->was_found = true;
         probe.counts |= target->wanted.probe.counts;
         probe.times |= target->wanted.probe.times;
-        if (target->wanted.probe.times) probe.threshold = MIN(probe.threshold, target->wanted.probe.threshold);
+        if (target->wanted.probe.times)
+            probe.threshold = MIN(probe.threshold, target->wanted.probe.threshold);
     }
     return probe;
 }
 
 static void tell_of_size(void *class, const char *name) {
-    log_message(LOG_WARN, "The calls of %s.%s are left out, since a class file has no room for more code in it",
+    log_message(LOG_WARN,
+                "The calls of %s.%s are left out, since a class file has no room for more code in it",
                 (const char *)class, name);
 }
 
-static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni UNUSED, jclass old UNUSED, jobject loader UNUSED,
-                                  const char *name, jobject domain UNUSED, jint size, const unsigned char *bytes,
-                                  jint *new_size, unsigned char **new_bytes) {
+static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni UNUSED, jclass old UNUSED,
+                                  jobject loader UNUSED, const char *name, jobject domain UNUSED, jint size,
+                                  const unsigned char *bytes, jint *new_size, unsigned char **new_bytes) {
     struct buffer class_file = {0};
     pthread_mutex_lock(&probed.mutex);
-    bool is_new = probed.is_on && name && is_wanted(name) &&
-                  probes_add(&class_file, bytes, size,
-                             &(struct probing){probed.receiver, probed.tag, choose, tell_of_size, (void *)name});
+    bool is_new =
+        probed.is_on && name && is_wanted(name) &&
+        probes_add(&class_file, bytes, size,
+                   &(struct probing){probed.receiver, probed.tag, choose, tell_of_size, (void *)name});
     pthread_mutex_unlock(&probed.mutex);
     if (is_new && (*jvmti)->Allocate(jvmti, (jlong)class_file.size, new_bytes) == JVMTI_ERROR_NONE) {
         memcpy(*new_bytes, class_file.data, class_file.size);
@@ -77,12 +81,13 @@ static bool define_receiver(JNIEnv *jni) {
     snprintf(probed.receiver, sizeof probed.receiver, "java/lang/ContrailProbes_%p", (void *)&probed);
     struct buffer bytes = {0};
     probes_put_receiver(&bytes, probed.receiver);
-    jclass class = bytes.failed
-                       ? NULL
-                       : (*jni)->DefineClass(jni, probed.receiver, NULL, (const jbyte *)bytes.data, (jsize)bytes.size);
+    jclass class = bytes.failed ? NULL
+                                : (*jni)->DefineClass(jni, probed.receiver, NULL, (const jbyte *)bytes.data,
+                                                      (jsize)bytes.size);
     buffer_free(&bytes);
-    const JNINativeMethod methods[] = {{PROBE_COUNT, PROBE_COUNT_DESCRIPTOR, (void *)probed.receivers->count},
-                                       {PROBE_LEAVE, PROBE_LEAVE_DESCRIPTOR, (void *)probed.receivers->leave}};
+    const JNINativeMethod methods[] = {
+        {PROBE_COUNT, PROBE_COUNT_DESCRIPTOR, (void *)probed.receivers->count},
+        {PROBE_LEAVE, PROBE_LEAVE_DESCRIPTOR, (void *)probed.receivers->leave}};
     return class && (*jni)->GetStaticMethodID(jni, class, PROBE_COUNT, PROBE_COUNT_DESCRIPTOR) &&
            rebind_native(jni, class, &methods[0]) && rebind_native(jni, class, &methods[1]);
 }
@@ -93,7 +98,8 @@ static bool is_to_change(jclass class) {
     char *signature;
     if ((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL)) return false;
     signature[strlen(signature) - 1] = '\0'; // "Ljava/lang/String;"
-    if (*signature == 'L' && is_wanted(signature + 1)) (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
+    if (*signature == 'L' && is_wanted(signature + 1))
+        (*jvmti)->IsModifiableClass(jvmti, class, &is_modifiable);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     return is_modifiable;
 }
@@ -112,13 +118,15 @@ static bool remake_classes(JNIEnv *jni) {
     if (chosen && (*jvmti)->RetransformClasses(jvmti, chosen, classes))
         for (jint i = 0; i < chosen; i++) refused += (*jvmti)->RetransformClasses(jvmti, 1, &classes[i]) != 0;
     if (refused && probed.is_on)
-        log_message(LOG_WARN, "The JVM refused probes in %d of %d classes, whose calls are left out", refused, chosen);
+        log_message(LOG_WARN, "The JVM refused probes in %d of %d classes, whose calls are left out", refused,
+                    chosen);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     return true;
 }
 
 static bool turn(jvmtiEventMode mode) {
-    return !(*probed.jvmti)->SetEventNotificationMode(probed.jvmti, mode, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
+    return !(*probed.jvmti)
+                ->SetEventNotificationMode(probed.jvmti, mode, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, NULL);
 }
 
 static bool turn_on(JNIEnv *jni) {
@@ -168,8 +176,9 @@ void probed_classes_end(void) {
     jvm_run(turn_off);
     for (const struct target *target = probed.targets; target < probed.targets + probed.count; target++)
         if (!target->was_found)
-            log_message(LOG_WARN,
-                        "No method that has bytecode matched %s. Name the class that declares it, with its package",
-                        target->wanted.pattern);
+            log_message(
+                LOG_WARN,
+                "No method that has bytecode matched %s. Name the class that declares it, with its package",
+                target->wanted.pattern);
     forget_targets();
 }

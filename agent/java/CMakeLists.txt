@@ -13,16 +13,14 @@ add_custom_command(OUTPUT ${classes}.stamp
     DEPENDS ${sources} COMMAND_EXPAND_LISTS)
 add_custom_target(contrail_classes DEPENDS ${classes}.stamp)
 
-string(REPLACE x86_64 x64 processor ${CMAKE_SYSTEM_PROCESSOR})
-string(REPLACE aarch64 arm64 processor ${processor})
 set(resources ${CMAKE_CURRENT_BINARY_DIR}/resources)
-set(carried ${resources}/contrail/linux-${processor})
+set(carried ${resources}/contrail/${CONTRAIL_PLATFORM})
 configure_file(manifest.txt manifest.txt)
 add_custom_command(OUTPUT ${jars}/contrail.jar
     COMMAND ${CMAKE_COMMAND} -E make_directory ${jars} ${carried}
     COMMAND ${CMAKE_OBJCOPY} --strip-debug $<TARGET_FILE:contrail> ${carried}/libcontrail.so
     COMMAND ${Java_JAR_EXECUTABLE} cfm ${jars}/contrail.jar manifest.txt -C ${classes} contrail
-            -C ${resources} contrail/linux-${processor}
+            -C ${resources} contrail/${CONTRAIL_PLATFORM}
     DEPENDS contrail contrail_classes ${classes}.stamp ${CMAKE_CURRENT_BINARY_DIR}/manifest.txt)
 
 add_custom_command(OUTPUT ${jars}/contrail-javadoc.jar

@@ -233,7 +233,8 @@ int archive_reopen(struct archive *archive, struct error *error) {
 int archive_append_foreign(struct archive *archive, const char *path, struct error *error) {
     struct stat status;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    int result = fd >= 0 && fstat(fd, &status) == 0 && status.st_size ? archive_reopen(archive, error) : -ENODATA;
+    int result =
+        fd >= 0 && fstat(fd, &status) == 0 && status.st_size ? archive_reopen(archive, error) : -ENODATA;
     if (!result) {
         result = copy_bytes(fd, 0, status.st_size, archive->file.fd, archive->file.end);
         if (result) {

@@ -139,7 +139,8 @@ static void put_native(struct events *events, const struct record *record, uint3
     chunk_end_event(chunk, event);
 }
 
-static void put_call(struct events *events, const struct record *record, uint32_t thread, int64_t context_id) {
+static void put_call(struct events *events, const struct record *record, uint32_t thread,
+                     int64_t context_id) {
     struct chunk *chunk = &events->chunk;
     const struct span_times *times = (const struct span_times *)record_payload(record);
     uint32_t stack = stacks_key(&events->stacks, chunk, record, NULL, 0);

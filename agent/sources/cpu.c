@@ -35,12 +35,14 @@ enum cpu_engine cpu_choose_engine(const struct options *options) {
 }
 
 const char *cpu_engine_name(enum cpu_engine engine) {
-    static const char *const names[] = {"none", "perf_events", "ctimer", "itimer", "perf_events", "instrument"};
+    static const char *const names[] = {"none",   "perf_events", "ctimer",
+                                        "itimer", "perf_events", "instrument"};
     return names[engine];
 }
 
 static void record_unsampled(struct thread *thread, int64_t samples, enum reason reason) {
-    if (!LOAD_RELAXED(capture.is_outside_window) && !capture.only_core && !capture.only_user_code) capture_unsampled(thread, RECORD_CPU, samples, reason);
+    if (!LOAD_RELAXED(capture.is_outside_window) && !capture.only_core && !capture.only_user_code)
+        capture_unsampled(thread, RECORD_CPU, samples, reason);
 }
 
 static void start_timer(struct thread *thread, int64_t first_period) {
@@ -128,7 +130,8 @@ static int start(const struct options *options, struct error *error) {
     enum cpu_engine engine = options->engine;
     if (engine == ENGINE_NONE || engine >= ENGINE_COUNTER) return SOURCE_IS_OFF;
     if (options->alluser && engine != ENGINE_PERF)
-        log_message(LOG_WARN, "CPU timers cannot tell the kernel's time from the rest, so alluser leaves nothing out");
+        log_message(LOG_WARN,
+                    "CPU timers cannot tell the kernel's time from the rest, so alluser leaves nothing out");
     struct itimerval running;
     if (engine == ENGINE_ITIMER && getitimer(ITIMER_PROF, &running) == 0 && timerisset(&running.it_interval))
         return fail(error, EBUSY,

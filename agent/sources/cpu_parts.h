@@ -28,7 +28,8 @@ static inline void cpu_parts_add(struct cpu_parts *parts, int64_t samples, int k
 // Takes a perf event's oldest sample, and adds it if it `counts`. False if there is none, or no room.
 static inline bool cpu_parts_take(struct cpu_parts *parts, struct perf_clock *clock, bool counts) {
     if (parts->end - parts->start > LARGEST_PAYLOAD - LARGEST_PART) return false;
-    bool wants_frames = parts->start && (capture.walker.native_frames != NATIVE_HIDDEN || capture.only_user_code);
+    bool wants_frames =
+        parts->start && (capture.walker.native_frames != NATIVE_HIDDEN || capture.only_user_code);
     int frame_count =
         perf_clock_next(clock, wants_frames ? (uint64_t *)(parts->end + sizeof(struct cpu_part)) : NULL);
     if (frame_count >= 0 && counts) cpu_parts_add(parts, 1, frame_count);

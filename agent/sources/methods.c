@@ -28,7 +28,8 @@ static void record_call(enum record_kind kind, const void *payload, size_t size)
         capture_describe(record, kind, thread, NULL);
         broken = capture_stack(record, thread, (struct walk_start){0});
         uint64_t *frames = record_frames(record);
-        if (record->frame_count > 1) memmove(frames, frames + 1, --record->frame_count * sizeof *frames); // the probe
+        if (record->frame_count > 1)
+            memmove(frames, frames + 1, --record->frame_count * sizeof *frames); // the probe
         if (thread) thread->local.sample_counter = record->time;
         memcpy(record_payload(record), payload, size);
     }
@@ -48,7 +49,8 @@ static void JNICALL on_count(JNIEnv *jni UNUSED, jclass class UNUSED, jint tag) 
 }
 
 // System.nanoTime reads the same clock.
-static void JNICALL on_leave(JNIEnv *jni UNUSED, jclass class UNUSED, jlong start, jlong threshold, jint tag) {
+static void JNICALL on_leave(JNIEnv *jni UNUSED, jclass class UNUSED, jlong start, jlong threshold,
+                             jint tag) {
     struct span_times times = {start, monotonic_ns()};
     if (times.end - start >= threshold && is_wanted(tag)) record_call(RECORD_CALL, &times, sizeof times);
 }
@@ -58,9 +60,10 @@ static int start(const struct options *options, struct error *error) {
     struct wanted_method wanted[MOST_PATTERNS + 1];
     size_t count = 0;
     for (; count < options->traced.count; count++)
-        wanted[count] = (struct wanted_method){options->traced.list[count],
-                                               {.times = true, .threshold = options->trace_thresholds[count]}};
-    if (options->engine == ENGINE_METHOD) wanted[count++] = (struct wanted_method){options->event, {.counts = true}};
+        wanted[count] = (struct wanted_method){
+            options->traced.list[count], {.times = true, .threshold = options->trace_thresholds[count]}};
+    if (options->engine == ENGINE_METHOD)
+        wanted[count++] = (struct wanted_method){options->event, {.counts = true}};
     if (!count) return SOURCE_IS_OFF;
     struct error why = {"this process has no HotSpot JVM"};
     int16_t tag = (int16_t)(++methods.runs & INT16_MAX);

@@ -14,8 +14,8 @@ enum { LONGEST_COMMAND = 1024 }; // its repair to UTF-8 may triple it
 // Of a core, or of the memory.
 #define NOTABLE_SHARE 0.05
 
-// The thread is never joined, since another process can keep its files in /proc from answering. It leaves when the
-// number changes.
+// The thread is never joined, since another process can keep its files in /proc from answering. It leaves
+// when the number changes.
 static struct {
     uint32_t run_number;
     struct wakeup wakeup;
@@ -54,9 +54,9 @@ static void put_fields(struct buffer *out, struct process *process, double share
     jfr_put_float(out, (float)((double)process->user_time / NS_PER_SECOND));
     jfr_put_float(out, (float)((double)process->system_time / NS_PER_SECOND));
     jfr_put_float(out, (float)share_of_core);
-    const int64_t numbers[] = {process->threads,      process->mapped,   process->resident,
-                               process->anonymous,    process->of_files, process->shared,
-                               process->minor_faults, process->major_faults, process->read, process->written};
+    const int64_t numbers[] = {
+        process->threads, process->mapped,       process->resident,     process->anonymous, process->of_files,
+        process->shared,  process->minor_faults, process->major_faults, process->read,      process->written};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) jfr_put_long(out, numbers[i]);
     buffer_free(&command);
 }
@@ -79,7 +79,8 @@ static void look_at(struct process *process, void *argument) {
     int64_t used = process->user_time + process->system_time;
     id_map_put(&run->now, key, used + 1);
     if (!run->looked_at) return;
-    int64_t elapsed = clock_ns(CLOCK_BOOTTIME) - (before ? run->looked_at : MIN(process->started, run->looked_at));
+    int64_t elapsed =
+        clock_ns(CLOCK_BOOTTIME) - (before ? run->looked_at : MIN(process->started, run->looked_at));
     double share_of_core = (double)(used - (before ? (int64_t)before - 1 : 0)) / (double)MAX(elapsed, 1);
     if (process->pid != getpid() && share_of_core < NOTABLE_SHARE &&
         (double)process->resident < NOTABLE_SHARE * (double)run->memory)
@@ -94,7 +95,8 @@ static void look_at(struct process *process, void *argument) {
 static void *run_sampler(void *argument) {
     struct run *run = argument;
     own_thread_introduce("Contrail proc", run->signal);
-    for (int64_t due = 0; is_current(run); wakeup_wait(&proc.wakeup, MIN(due - monotonic_ns(), NS_PER_SECOND))) {
+    for (int64_t due = 0; is_current(run);
+         wakeup_wait(&proc.wakeup, MIN(due - monotonic_ns(), NS_PER_SECOND))) {
         if (monotonic_ns() < due) continue;
         due = monotonic_ns() + (run->looked_at ? run->period : NS_PER_SECOND);
         int64_t now = clock_ns(CLOCK_BOOTTIME);

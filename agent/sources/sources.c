@@ -15,7 +15,8 @@
 
 static const struct source *const all[] = {&window_watching, &cpu_sampling,           &counter_sampling,
                                            &wall_sampling,   &parked_sampling,        &alloc_sampling,
-                                           &lock_sampling,   &native_memory_sampling, &native_lock_sampling, &method_tracing, &process_sampling};
+                                           &lock_sampling,   &native_memory_sampling, &native_lock_sampling,
+                                           &method_tracing,  &process_sampling};
 
 static struct {
     bool is_on[COUNT_OF(all)];

@@ -2,6 +2,7 @@
 // exception.
 #include "symbols/demangle.h"
 
+#if CONTRAIL_HAS_IBERTY
 #define HAVE_DECL_BASENAME 1 // or libiberty.h declares it again, differently
 #include <demangle.h>
 #include <safe-ctype.h>
@@ -34,12 +35,21 @@ static bool spell(struct buffer *out, const char *symbol, __typeof__(rust_demang
     return false;
 }
 
-bool demangle(struct buffer *out, const char *symbol) {
+static bool put_readable(struct buffer *out, const char *symbol) {
     // Rust's older names are valid in C++ too, and are told by their hash.
     bool may_be_cpp = strncmp(symbol, "_Z", 2) == 0;
     if ((may_be_cpp || strncmp(symbol, "_R", 2) == 0) && spell(out, symbol, rust_demangle_callback))
         return true;
-    if (may_be_cpp && spell(out, symbol, cplus_demangle_v3_callback)) return true;
+    return may_be_cpp && spell(out, symbol, cplus_demangle_v3_callback);
+}
+#else
+static bool put_readable(struct buffer *out UNUSED, const char *symbol UNUSED) {
+    return false;
+}
+#endif
+
+bool demangle(struct buffer *out, const char *symbol) {
+    if (put_readable(out, symbol)) return true;
     buffer_put(out, symbol, strcspn(symbol, "@")); // what follows is a symbol version
     return false;
 }

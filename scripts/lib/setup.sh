@@ -76,6 +76,17 @@ need_jdks() {
     done
 }
 
+# Brings glibc 2.17 from conda-forge, without the kernel headers of its time.
+need_old_glibc() {
+    local folder=$CONTRAIL_CACHE/glibc-2.17
+    [[ -f $folder/ready ]] && return
+    command -v micromamba >/dev/null || die "install micromamba, which fetches glibc 2.17"
+    say "Fetching glibc 2.17"
+    micromamba create -y -q -p "$folder" -c conda-forge sysroot_linux-64=2.17
+    rm -r "$folder"/x86_64-conda-linux-gnu/sysroot/usr/include/{linux,asm,asm-generic}
+    touch "$folder/ready"
+}
+
 # need_jars LIST...: brings each GROUP:ARTIFACT:VERSION of the lists to $CONTRAIL_CACHE/jars/ARTIFACT.jar.
 need_jars() {
     local group artifact version items='' jars=$CONTRAIL_CACHE/jars

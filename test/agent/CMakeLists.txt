@@ -28,8 +28,8 @@ target_link_libraries(profiled PUBLIC test_support contrail_agent)
 
 contrail_test(agent_test system
     alloc_test.cpp chunk_file_test.cpp cpu_test.cpp files_test.cpp habits_test.cpp harm_test.cpp library_test.cpp
-    lock_test.cpp perf_events_test.cpp readers_test.cpp tags_test.cpp user_events_test.cpp virtual_test.cpp
-    walker_test.cpp wall_test.cpp
+    lock_test.cpp methods_test.cpp perf_events_test.cpp readers_test.cpp surroundings_test.cpp tags_test.cpp
+    user_events_test.cpp virtual_test.cpp walker_test.cpp wall_test.cpp
     LINK profiled NEEDS contrail jfrconv natives host plugin_first plugin_second agent_classes)
 target_link_options(agent_test PRIVATE LINKER:--wrap=pwrite,--wrap=ftruncate)
 

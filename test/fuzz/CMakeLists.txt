@@ -6,7 +6,7 @@ target_link_options(seed_library PRIVATE -nostdlib -fno-sanitize=all
 add_library(conversion STATIC conversion.c)
 target_link_libraries(conversion PUBLIC contrail_input)
 
-add_library(fuzz_targets STATIC command_targets.c converter_targets.c native_targets.c seeds.cpp
+add_library(fuzz_targets STATIC class_target.c command_targets.c converter_targets.c native_targets.c seeds.cpp
     ${PROJECT_SOURCE_DIR}/tools/asprof/perfdata.c)
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(fuzz_targets PUBLIC conversion contrail_agent made_recording)

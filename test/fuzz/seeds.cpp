@@ -85,6 +85,7 @@ Seeds options_seeds() {
             "start,event=cache-misses,jstackdepth=100/50,cstack=fp,features=vtable+pcaddr,signal=27/14",
             "start,wall,filter=1-3;7,threadfilter=a*,ratelimit=alloc:100;lock:50,label=a=b,threadlabel=pool",
             "resume,nativemem=1m,nofree,begin=a,end=b,chunksize=1g,chunktime=1h,maxage=1d,jfropts=0xf",
+            "start,event=a.B.c(I),trace=a.*.<init>:5ms,proc=5,jfrsync=+jdk.A,target-cpu=0,file=a.jfr",
             "start,all,loop=12:30:00,timeout=5m,file=%t.jfr,labels=a.pb",
             "dump,collapsed,flat=10,include=a*,title=&#44;&amp;,minwidth=0.5,loglevel=debug,log=stderr,totl"};
 }
@@ -109,6 +110,10 @@ Seeds cfi_seeds() {
     const size_t size = frames.sh_offset + frames.sh_size - index.sh_offset;
     return {little_endian(size, 2) + file.substr(index.sh_offset, size) +
             file.substr(debug.sh_offset, debug.sh_size)};
+}
+
+Seeds class_seeds() {
+    return {read_file(build_path("test/classes/support_classes/DumpRecording.class"))};
 }
 
 Seeds perfdata_seeds() {
@@ -149,6 +154,7 @@ const std::vector<FuzzTarget> &fuzz_targets() {
         {"elf", fuzz_elf, elf_seeds},
         {"cfi", fuzz_cfi, cfi_seeds},
         {"perfdata", fuzz_perfdata, perfdata_seeds},
+        {"class", fuzz_class, class_seeds},
     };
     return all;
 }

@@ -231,6 +231,19 @@ TEST_F(JavaApi, AsyncProfilersPublishedJarDrivesTheLibrary) {
     }
 }
 
+TEST_F(JavaApi, EitherJarAsAJavaAgentServesTheBean) {
+    REQUIRE_OUTSIDE(!outside_jar("async-profiler").empty(), "async-profiler's jar");
+    for (const std::string &jar : {build_path("jar/contrail.jar"), outside_jar("async-profiler")}) {
+        for (const Jdk &jdk : {all_jdks().front(), newest_jdk()}) {
+            Outcome outcome = run_java(jdk, {"-javaagent:" + jar + "=start,quiet",
+                                             "-Done.profiler.libraryPath=" + library(), "OverJmx"});
+            EXPECT_EQ(outcome.out,
+                      "Profiling is running\n4.5 10\nOverJmx.main;OverJmx.counted 20\ntrue\ntrue\ntrue\n")
+                << jar << " " << jdk << outcome.err;
+        }
+    }
+}
+
 class Pyroscope : public testing::Test, public JavaPrograms {
   protected:
     const std::vector<std::string> resources = {"libasyncProfiler-linux-x64.so",

@@ -30,7 +30,8 @@ static pid_t inner_id_of(const struct target *target, pid_t outer) {
     struct buffer status = {0};
     pid_t inner = target_load(target, name, &status) ? 0 : outer;
     char *ids = inner ? strstr(buffer_text(&status), "\nNSpid:") : NULL;
-    for (ids = ids ? ids + strlen("\nNSpid:") : NULL; ids && *ids == '\t';) inner = (pid_t)strtol(ids, &ids, 10);
+    for (ids = ids ? ids + strlen("\nNSpid:") : NULL; ids && *ids == '\t';)
+        inner = (pid_t)strtol(ids, &ids, 10);
     buffer_free(&status);
     return inner;
 }
@@ -40,7 +41,8 @@ static void note_new_threads(struct lender *lender) {
     DIR *threads = fd < 0 ? NULL : fdopendir(fd);
     struct id_map outer_ids = {0}, inner_ids = {0};
     for (struct dirent *entry; threads && (entry = readdir(threads));) {
-        pid_t outer = (pid_t)strtol(entry->d_name, NULL, 10), inner = (pid_t)id_map_get(&lender->inner_ids, outer);
+        pid_t outer = (pid_t)strtol(entry->d_name, NULL, 10),
+              inner = (pid_t)id_map_get(&lender->inner_ids, outer);
         if (outer > 0 && !inner) inner = inner_id_of(lender->target, outer);
         if (inner > 0 && id_map_put(&inner_ids, outer, inner)) id_map_put(&outer_ids, inner, outer);
     }
@@ -78,7 +80,8 @@ static int open_event(struct lender *lender, struct loan_request request) {
 static void serve(const struct target *target, int connection) {
     struct lender lender = {.target = target};
     for (struct loan_request request; recv(connection, &request, sizeof request, 0) == sizeof request;) {
-        int answer = request.tid ? open_event(&lender, request) : open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+        int answer =
+            request.tid ? open_event(&lender, request) : open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
         loan_send(connection, answer);
         close_if_open(answer);
     }
@@ -110,7 +113,8 @@ static void become_lender(const struct target *target, int listener, int asprof)
 
 int lender_start(const struct target *target, const struct scratch *scratch, struct error *error) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/" LENDER_SOCKET, path_of_fd(scratch->folder).text);
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/" LENDER_SOCKET,
+             path_of_fd(scratch->folder).text);
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), ends[2] = {-1, -1};
     act_as_target(target);
     bool is_bound = listener >= 0 && bind(listener, (const struct sockaddr *)&address, sizeof address) == 0;

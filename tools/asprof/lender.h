@@ -5,5 +5,6 @@
 
 #define LENDER_SOCKET "events"
 
-// Listens in the scratch folder. Returns a descriptor to close once the agent has had its command, or a negative errno.
+// Listens in the scratch folder. Returns a descriptor to close once the agent has had its command, or a
+// negative errno.
 int lender_start(const struct target *target, const struct scratch *scratch, struct error *error);

@@ -23,9 +23,9 @@ struct request {
     struct buffer options; // for the agent, each with a comma before it
     bool has_format;
     bool lends_events; // --fdtransfer
-    bool has_timer; // --timeout or --loop
-    long seconds;   // to collect
-    char **rest;    // after the target, for ACTION_JVM; it ends in NULL
+    bool has_timer;    // --timeout or --loop
+    long seconds;      // to collect
+    char **rest;       // after the target, for ACTION_JVM; it ends in NULL
 };
 
 // `arguments` ends in NULL. Free `options` whatever the result.

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+
+#if CONTRAIL_HAS_PCRE2
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -50,3 +52,15 @@ void regex_free(struct matcher *matcher) {
     pcre2_match_data_free(regexes->match);
     free(regexes);
 }
+#else
+int regex_compile(struct matcher *matcher UNUSED, const char *flag, const char *const *patterns UNUSED,
+                  size_t count, struct error *error) {
+    if (!count) return 0;
+    return fail(error, ENOTSUP,
+                "%s needs PCRE2, and this jfrconv was built without it. Install libpcre2-dev, and "
+                "build it again",
+                flag);
+}
+
+void regex_free(struct matcher *matcher UNUSED) {}
+#endif

@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "life.h"
 
+#include <errno.h>
+
+#if CONTRAIL_HAS_CURL
 #include <curl/curl.h>
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -178,3 +180,17 @@ void http_close(struct http *http) {
     buffer_free(&http->response.body);
     free(http);
 }
+#else
+struct http *http_open(const struct endpoint *endpoint UNUSED, struct error *error) {
+    fail(error, ENOTSUP,
+         "asprof push needs libcurl, and this asprof was built without it. Install "
+         "libcurl4-openssl-dev, and build it again");
+    return NULL;
+}
+
+struct response *http_post(struct http *http UNUSED, const struct buffer *body UNUSED) {
+    return NULL;
+}
+
+void http_close(struct http *http UNUSED) {}
+#endif

@@ -47,7 +47,8 @@ static int split(struct plan *plan, char **at, struct buffer *words, struct erro
             return fail(error, EINVAL,
                         "asprof run writes one file. For --loop, set LD_PRELOAD and ASPROF_COMMAND.");
         if (flag && flag->kind == FLAG_LEND)
-            return fail(error, EINVAL, "asprof run gives the program its own rights, so leave out --fdtransfer.");
+            return fail(error, EINVAL,
+                        "asprof run gives the program its own rights, so leave out --fdtransfer.");
         if (flag && is_for_report(flag) && (value || !flag->value)) {
             put_report_flag(&plan->converter, flag, value);
         } else if (flag && flag->kind == FLAG_FORMAT && value) {

@@ -2,6 +2,8 @@
 
 #include "base/compare.h"
 
+#if CONTRAIL_HAS_DW
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -18,19 +20,46 @@ struct unit_range {
     Dwarf_Die unit;
 };
 
+// clang-format off
+#define LIBDW_FUNCTIONS(X) \
+    X(dwarf_attr) X(dwarf_attr_integrate) X(dwarf_begin_elf) X(dwarf_child) X(dwarf_end) X(dwarf_filesrc) \
+    X(dwarf_formstring) X(dwarf_formudata) X(dwarf_get_units) X(dwarf_getsrc_die) X(dwarf_getsrcfiles) \
+    X(dwarf_haschildren) X(dwarf_haspc) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_ranges) X(dwarf_siblingof) \
+    X(dwarf_tag) X(dwelf_elf_gnu_build_id) X(dwelf_elf_gnu_debuglink) X(elf_begin) X(elf_end) X(elf_getdata) \
+    X(elf_getshdrstrndx) X(elf_kind) X(elf_nextscn) X(elf_strptr) X(elf_version) X(gelf_getshdr) \
+    X(gelf_getsym)
+// clang-format on
+
+static struct {
+#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+    LIBDW_FUNCTIONS(DECLARE)
+} dw;
+
+const char *debug_files_absence(void) {
+    static bool has_tried, is_whole;
+    if (!has_tried) {
+        void *library = dlopen("libdw.so.1", RTLD_NOW);
+        is_whole = library;
+#define LOOK_UP(name) is_whole = is_whole && (dw.name = dlsym(library, #name));
+        LIBDW_FUNCTIONS(LOOK_UP)
+    }
+    has_tried = true;
+    return is_whole ? NULL : "libdw.so.1 is missing or too old. Install the package libdw1 or elfutils-libs";
+}
+
 bool debug_file_open(struct debug_file *file, const char *path) {
     *file = (struct debug_file){0};
     // The path comes from a recording, and opening a device or a pipe can do things.
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || debug_files_absence()) return false;
     file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file->fd < 0) return false;
-    elf_version(EV_CURRENT);
-    file->elf = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+    dw.elf_version(EV_CURRENT);
+    file->elf = dw.elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
     if (!file->elf) close(file->fd);
-    if (elf_kind(file->elf) != ELF_K_ELF) debug_file_close(file);
+    if (dw.elf_kind(file->elf) != ELF_K_ELF) debug_file_close(file);
     const void *id;
-    ssize_t size = file->elf ? dwelf_elf_gnu_build_id(file->elf, &id) : 0;
+    ssize_t size = file->elf ? dw.dwelf_elf_gnu_build_id(file->elf, &id) : 0;
     for (ssize_t i = 0; i < MIN(size, (ssize_t)sizeof file->build_id / 2); i++)
         snprintf(file->build_id + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
     return file->elf;
@@ -38,8 +67,8 @@ bool debug_file_open(struct debug_file *file, const char *path) {
 
 void debug_file_close(struct debug_file *file) {
     if (!file->elf) return;
-    dwarf_end(file->dwarf);
-    elf_end(file->elf);
+    dw.dwarf_end(file->dwarf);
+    dw.elf_end(file->elf);
     close(file->fd);
     symbol_table_free(&file->symbols);
     buffer_free(&file->units);
@@ -48,10 +77,10 @@ void debug_file_close(struct debug_file *file) {
 
 static Elf_Scn *section_named(const struct debug_file *file, const char *name, GElf_Shdr *header) {
     size_t names;
-    if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0) return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    if (!file->elf || dw.elf_getshdrstrndx(file->elf, &names) != 0) return NULL;
+    for (Elf_Scn *section = NULL; (section = dw.elf_nextscn(file->elf, section));) {
         const char *found =
-            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+            dw.gelf_getshdr(section, header) ? dw.elf_strptr(file->elf, names, header->sh_name) : NULL;
         if (found && !strcmp(found, name) && header->sh_type != SHT_NOBITS) return section;
     }
     return NULL;
@@ -62,16 +91,16 @@ bool debug_file_has_section(const struct debug_file *file, const char *name) {
 }
 
 const char *debug_file_link(const struct debug_file *file) {
-    return file->elf ? dwelf_elf_gnu_debuglink(file->elf, &(GElf_Word){0}) : NULL;
+    return file->elf ? dw.dwelf_elf_gnu_debuglink(file->elf, &(GElf_Word){0}) : NULL;
 }
 
 static void read_symbols(struct debug_file *file) {
     GElf_Shdr header = {0};
-    Elf_Data *data = elf_getdata(section_named(file, ".symtab", &header), NULL);
+    Elf_Data *data = dw.elf_getdata(section_named(file, ".symtab", &header), NULL);
     GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+    for (int i = 0; data && dw.gelf_getsym(data, i, &symbol); i++) {
         const char *name = symbol_is_function(symbol.st_info, symbol.st_shndx, symbol.st_size)
-                               ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
+                               ? dw.elf_strptr(file->elf, header.sh_link, symbol.st_name)
                                : NULL;
         if (!name || !*name) continue;
         struct symbol entry = {symbol.st_value, (uint32_t)symbol.st_size, (uint32_t)file->symbols.names.size};
@@ -93,12 +122,12 @@ static int by_low(const void *a, const void *b) {
 
 // Not by .debug_aranges, which Clang leaves out. Code that the linker has dropped lies at 0.
 static void read_units(struct debug_file *file) {
-    file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    file->dwarf = dw.dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     struct unit_range range;
     for (Dwarf_CU *unit = NULL;
-         file->dwarf && !dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL);) {
+         file->dwarf && !dw.dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL);) {
         Dwarf_Addr base;
-        for (ptrdiff_t at = 0; (at = dwarf_ranges(&range.unit, at, &base, &range.low, &range.high)) > 0;)
+        for (ptrdiff_t at = 0; (at = dw.dwarf_ranges(&range.unit, at, &base, &range.low, &range.high)) > 0;)
             if (range.low && range.low < range.high) buffer_put(&file->units, &range, sizeof range);
     }
     if (file->units.size) qsort(file->units.data, file->units.size / sizeof range, sizeof range, by_low);
@@ -112,7 +141,7 @@ static int compare_to_range(const void *address, const void *range) {
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+    return dw.dwarf_formudata(dw.dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
 static const char *name_of(Dwarf_Die *function) {
@@ -120,7 +149,7 @@ static const char *name_of(Dwarf_Die *function) {
     const char *name = NULL;
     Dwarf_Attribute attribute;
     for (size_t i = 0; !name && i < COUNT_OF(names); i++)
-        name = dwarf_formstring(dwarf_attr_integrate(function, names[i], &attribute));
+        name = dw.dwarf_formstring(dw.dwarf_attr_integrate(function, names[i], &attribute));
     return name;
 }
 
@@ -137,7 +166,7 @@ static void enter_function(struct descent *descent, Dwarf_Die *function) {
     if (descent->count) {
         struct source_place *caller = &descent->places[descent->count - 1];
         caller->line = (int)number_of(function, DW_AT_call_line);
-        caller->file = dwarf_filesrc(descent->files, number_of(function, DW_AT_call_file), NULL, NULL);
+        caller->file = dw.dwarf_filesrc(descent->files, number_of(function, DW_AT_call_file), NULL, NULL);
     }
     const char *name = name_of(function);
     descent->places[descent->count++] = (struct source_place){.function = name ? name : "[inlined]"};
@@ -147,17 +176,17 @@ static void enter_function(struct descent *descent, Dwarf_Die *function) {
 // one.
 static bool descend(struct descent *descent, Dwarf_Die *parent, int depth) {
     Dwarf_Die die;
-    for (int more = depth < DEEPEST_NESTING ? dwarf_child(parent, &die) : 1; more == 0;
-         more = dwarf_siblingof(&die, &die)) {
-        int tag = dwarf_tag(&die);
+    for (int more = depth < DEEPEST_NESTING ? dw.dwarf_child(parent, &die) : 1; more == 0;
+         more = dw.dwarf_siblingof(&die, &die)) {
+        int tag = dw.dwarf_tag(&die);
         bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-        if ((is_function || tag == DW_TAG_lexical_block) && dwarf_haspc(&die, descent->address) > 0) {
+        if ((is_function || tag == DW_TAG_lexical_block) && dw.dwarf_haspc(&die, descent->address) > 0) {
             if (is_function && descent->count == descent->most) return true;
             if (is_function) enter_function(descent, &die);
             descend(descent, &die, depth + 1);
             return true;
         }
-        if (!descent->count && dwarf_haschildren(&die) > 0 && tag != DW_TAG_inlined_subroutine &&
+        if (!descent->count && dw.dwarf_haschildren(&die) > 0 && tag != DW_TAG_inlined_subroutine &&
             descend(descent, &die, depth + 1))
             return true;
     }
@@ -173,12 +202,41 @@ size_t debug_file_places(struct debug_file *file, uint64_t address, struct sourc
                                    : NULL;
     if (!range) return 0;
     struct descent descent = {.address = address, .places = places, .most = most};
-    dwarf_getsrcfiles(&range->unit, &descent.files, NULL);
+    dw.dwarf_getsrcfiles(&range->unit, &descent.files, NULL);
     descend(&descent, &range->unit, 0);
     if (descent.count == most) return most; // the line may be of a function further in
     if (!descent.count) places[descent.count++] = (struct source_place){0};
-    Dwarf_Line *line = dwarf_getsrc_die(&range->unit, address);
-    if (line && dwarf_lineno(line, &places[descent.count - 1].line) == 0)
-        places[descent.count - 1].file = dwarf_linesrc(line, NULL, NULL);
+    Dwarf_Line *line = dw.dwarf_getsrc_die(&range->unit, address);
+    if (line && dw.dwarf_lineno(line, &places[descent.count - 1].line) == 0)
+        places[descent.count - 1].file = dw.dwarf_linesrc(line, NULL, NULL);
     return descent.count;
 }
+#else
+const char *debug_files_absence(void) {
+    return "this jfrconv was built without libdw. Install libdw-dev, and build it again";
+}
+
+bool debug_file_open(struct debug_file *file, const char *path UNUSED) {
+    *file = (struct debug_file){0};
+    return false;
+}
+
+void debug_file_close(struct debug_file *file UNUSED) {}
+
+bool debug_file_has_section(const struct debug_file *file UNUSED, const char *name UNUSED) {
+    return false;
+}
+
+const char *debug_file_link(const struct debug_file *file UNUSED) {
+    return NULL;
+}
+
+const char *debug_file_symbol(struct debug_file *file UNUSED, uint64_t address UNUSED) {
+    return NULL;
+}
+
+size_t debug_file_places(struct debug_file *file UNUSED, uint64_t address UNUSED,
+                         struct source_place *places UNUSED, size_t most UNUSED) {
+    return 0;
+}
+#endif

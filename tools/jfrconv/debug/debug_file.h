@@ -4,18 +4,19 @@
 #include "profile/load/load.h"
 #include "symbols/symbol_table.h"
 
-#include <elfutils/libdw.h>
-
 struct debug_file {
-    Elf *elf; // NULL if the file is closed
+    struct Elf *elf; // NULL if the file is closed
     int fd;
     char build_id[2 * 32 + 1]; // in hexadecimal, as far as a recording has it
 
     bool is_read;
     struct symbol_table symbols;
-    Dwarf *dwarf;
+    struct Dwarf *dwarf;
     struct buffer units; // their ranges, by address
 };
+
+// Why no file can be read on this host, or NULL. libdw is loaded here, so that all else runs without it.
+const char *debug_files_absence(void);
 
 // False if it is no regular ELF file.
 bool debug_file_open(struct debug_file *file, const char *path);

@@ -1,16 +1,14 @@
 #include "input/stream.h"
 
+#include "input/codecs.h"
 #include "jfr/reader/limits.h"
 
 #include <errno.h>
-#include <lz4frame.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
 #define CUT "the compressed data ends too early"
 #define DAMAGED "the compressed data is damaged"
@@ -134,36 +132,11 @@ static void release_gzip(struct stream *stream) {
     free(stream->state);
 }
 
-// zstd and lz4 work alike: a step takes and gives bytes, and tells whether it has stopped between two frames.
 struct framed {
-    enum step_result {
-        IN_FRAME,
-        BETWEEN_FRAMES,
-        FAILED,
-        TOO_LARGE
-    } (*step)(void *context, const uint8_t *in, size_t *in_size, uint8_t *out, size_t *out_size);
+    const struct codec *codec;
     void *context;
     enum step_result last;
 };
-
-static enum step_result step_zstd(void *context, const uint8_t *in, size_t *in_size, uint8_t *out,
-                                  size_t *out_size) {
-    ZSTD_inBuffer source = {in, *in_size, 0};
-    ZSTD_outBuffer target = {out, *out_size, 0};
-    size_t hint = ZSTD_decompressStream(context, &target, &source);
-    *in_size = source.pos;
-    *out_size = target.pos;
-    ZSTD_ErrorCode code = ZSTD_getErrorCode(hint);
-    if (code == ZSTD_error_frameParameter_windowTooLarge || code == ZSTD_error_memory_allocation)
-        return TOO_LARGE;
-    return ZSTD_isError(hint) ? FAILED : hint ? IN_FRAME : BETWEEN_FRAMES;
-}
-
-static enum step_result step_lz4(void *context, const uint8_t *in, size_t *in_size, uint8_t *out,
-                                 size_t *out_size) {
-    size_t hint = LZ4F_decompress(context, out, out_size, in, in_size, NULL);
-    return LZ4F_isError(hint) ? FAILED : hint ? IN_FRAME : BETWEEN_FRAMES;
-}
 
 static size_t produce_framed(struct stream *stream, uint8_t *bytes, size_t size) {
     struct framed *framed = stream->state;
@@ -172,7 +145,7 @@ static size_t produce_framed(struct stream *stream, uint8_t *bytes, size_t size)
         const uint8_t *in = stream_peek(stream->source, 1, &available);
         if (!available && framed->last == BETWEEN_FRAMES) return 0;
         size_t taken = available;
-        framed->last = framed->step(framed->context, in, &taken, bytes, &got);
+        framed->last = framed->codec->step(framed->context, in, &taken, bytes, &got);
         stream->source->start += taken;
         if (framed->last == FAILED) stream->problem = DAMAGED;
         if (framed->last == TOO_LARGE) stream_refuse(stream, WINDOW);
@@ -183,8 +156,7 @@ static size_t produce_framed(struct stream *stream, uint8_t *bytes, size_t size)
 
 static void release_framed(struct stream *stream) {
     struct framed *framed = stream->state;
-    if (framed && framed->step == step_zstd) ZSTD_freeDCtx(framed->context);
-    if (framed && framed->step == step_lz4) LZ4F_freeDecompressionContext(framed->context);
+    if (framed && framed->context) framed->codec->release(framed->context);
     free(framed);
 }
 
@@ -195,17 +167,14 @@ static bool start_gzip(struct stream *stream) {
     return gzip && inflateInit2(&gzip->zlib, MAX_WBITS + GZIP_HEADER) == Z_OK;
 }
 
-static bool start_framed(struct stream *stream, bool is_zstd) {
+static bool start_framed(struct stream *stream, const struct codec *codec) {
     struct framed *framed = stream->state = calloc(1, sizeof *framed);
     stream->produce = produce_framed;
     stream->release = release_framed;
     if (!framed) return false;
-    framed->step = is_zstd ? step_zstd : step_lz4;
-    if (is_zstd && (framed->context = ZSTD_createDCtx()))
-        ZSTD_DCtx_setParameter(framed->context, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW_BITS);
-    LZ4F_dctx *lz4 = NULL;
-    if (!is_zstd && !LZ4F_isError(LZ4F_createDecompressionContext(&lz4, LZ4F_VERSION))) framed->context = lz4;
-    return framed->context != NULL;
+    framed->codec = codec;
+    if (codec->absence) stream_refuse(stream, codec->absence);
+    return codec->absence || (framed->context = codec->create());
 }
 
 struct stream *stream_decompress(struct stream *source) {
@@ -214,7 +183,8 @@ struct stream *stream_decompress(struct stream *source) {
         begins_with(source, "\x28\xb5\x2f\xfd") || begins_with(source, "\x50\x2a\x4d\x18"); // pzstd's
     if (!is_gzip && !is_zstd && !is_lz4) return source;
     struct stream *stream = stream_create(source);
-    if (!stream || (is_gzip ? start_gzip(stream) : start_framed(stream, is_zstd))) return stream;
+    if (!stream || (is_gzip ? start_gzip(stream) : start_framed(stream, is_zstd ? &ZSTD_CODEC : &LZ4_CODEC)))
+        return stream;
     stream_close(stream);
     return NULL;
 }

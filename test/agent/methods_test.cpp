@@ -1,0 +1,92 @@
+// event=pkg.Class.method and trace. The JVM's verifier checks the classes that get probes.
+#include "profiled.h"
+
+namespace {
+
+const char METHOD_TRACE[] = "jdk.MethodTrace";
+
+class Methods : public ProfiledOnJdk {};
+ON_EVERY_JDK(Methods);
+
+TEST_P(Methods, EveryCallIsCountedOrTimedAndComputesTheSame) {
+    enum { FIRST_LINE = 17 };
+    const std::string plain = succeed(idle_java(GetParam(), {"Calls", "often", "8000"})).out;
+    Recording recording = profile(
+        java("event=Calls.branchy,trace=Calls.branchy,trace=Calls.<init>(J)", {"Calls", "often", "8000"}));
+    EXPECT_EQ(outcome.out + outcome.err, plain);
+    EXPECT_EQ(recording.samples.size(), 8000U);
+    auto is_at_the_entry = [](const Event &call) {
+        return call.stack->text == ";Calls.main;Calls.callOften;Calls.branchy;" &&
+               call.stack->frames[0].line == FIRST_LINE;
+    };
+    EXPECT_EQ(recording.count(is_at_the_entry), 8000U);
+    std::map<std::string, int> timed;
+    for (const Event &call : recording.of_type(METHOD_TRACE)) timed[call.stack->frames[0].name()]++;
+    EXPECT_THAT(timed, testing::ElementsAre(testing::Pair("Calls.<init>", 4000),
+                                            testing::Pair("Calls.branchy", 8000)));
+}
+
+TEST_P(Methods, ACallOverTheThresholdHasItsTimeEvenIfItThrows) {
+    std::vector<Event> calls =
+        profile(java("trace=Calls.pause:19ms", {"Calls", "pause"})).of_type(METHOD_TRACE);
+    for (int millis : {20, 30}) {
+        auto is_it = [&](const Event &call) {
+            return call.number("duration") >= millis * 1000000 &&
+                   call.number("duration") <= printed("paused" + std::to_string(millis));
+        };
+        EXPECT_TRUE(std::any_of(calls.begin(), calls.end(), is_it)) << millis;
+    }
+    for (const Event &call : calls) EXPECT_GE(call.number("duration"), 19000000);
+    EXPECT_THAT(calls.at(0).text("method"), testing::HasSubstr("pause"));
+    EXPECT_THAT(succeed({build_path("bin/jfrconv"), "--trace", "-o", "collapsed", "out.jfr", "-"}).out,
+                testing::HasSubstr("Calls.main_[0];Calls.pauseOften_[0];Calls.pause_[0] "));
+}
+
+TEST_P(Methods, CompiledCodeGainsAndLosesItsProbes) {
+    Recording recording = profile(idle_java(GetParam(), {"Calls", "late"}));
+    EXPECT_EQ(recording.count_with("Calls.branchy"), 1000U);
+    EXPECT_EQ(recording.samples.size(), 1001U);
+    ASSERT_EQ(recording.of_type(METHOD_TRACE).size(), 1U);
+    EXPECT_EQ(recording.of_type(METHOD_TRACE)[0].stack->frames[0].name(), "java.io.File.getFreeSpace");
+}
+
+TEST_P(Methods, TheCompilerStillWorksWithProbesInEveryMethod) {
+    write_file(dir / "Small.java", "class Small { Runnable task = () -> System.out.println(1); }");
+    const std::string every = "com.sun.tools.*.*";
+    Recording recording = profile(
+        java("event=" + every + ",interval=1000,trace=" + every + ":100ms,trace=java.util.*.*:1s",
+             {"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:+BytecodeVerificationLocal",
+              "-cp", GetParam().home + "/lib/tools.jar", "com.sun.tools.javac.Main", "Small.java"}));
+    EXPECT_EQ(outcome.out + outcome.err, "");
+    EXPECT_THAT(read_file(dir / "Small.class"), testing::HasSubstr("lambda$new$0"));
+    EXPECT_GT(recording.samples.size(), 50U);
+}
+
+class MethodOptions : public Profiled {};
+
+TEST_F(MethodOptions, AnIntervalTakesEverySoManyCalls) {
+    Recording recording =
+        profile(java(newest_jdk(), "event=Calls.branchy,interval=100", {"Calls", "often", "300000"}));
+    EXPECT_EQ(recording.count_with("Calls.callOften;Calls.branchy"), 3000U);
+    EXPECT_THAT(succeed({build_path("bin/jfrconv"), "--total", "-o", "flat", "out.jfr"}).out,
+                testing::HasSubstr(" 300000 "));
+}
+
+TEST_F(MethodOptions, AMethodThatIsNotThereIsNamed) {
+    profile(java(newest_jdk(), "trace=Calls.brunchy", {"Calls", "often", "8"}));
+    EXPECT_THAT(outcome.out, testing::HasSubstr("No method that has bytecode matched Calls.brunchy"));
+    EXPECT_THAT(run(host({"start,trace=a.B.c"})).out, testing::HasSubstr("no HotSpot JVM"));
+}
+
+TEST_F(MethodOptions, AMethodWithNoRoomForProbesIsNamedAndLeftAlone) {
+    std::string source = "class Large { static int large(int i) {";
+    for (int i = 200; i < 4200; i++) source += "if (i == " + std::to_string(i) + ") return 1;";
+    write_file(dir / "Large.java",
+               source + "return 7; } public static void main(String[] a) { System.out.print(large(0)); } }");
+    succeed({newest_jdk().tool("javac"), "Large.java"});
+    Recording recording = profile(java(newest_jdk(), "trace=Large.*", {"-cp", ".", "Large"}));
+    EXPECT_THAT(outcome.out, testing::MatchesRegex(".*The calls of Large.large are left out.*\n7"));
+    EXPECT_EQ(recording.of_type(METHOD_TRACE).size(), 1U);
+}
+
+} // namespace

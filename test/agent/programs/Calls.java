@@ -1,0 +1,94 @@
+import java.io.File;
+
+/** Methods to count and to time, in the shapes that are hard to put probes in. It prints what they compute. */
+public class Calls {
+    static final Object LOCK = new Object();
+    final long value;
+
+    Calls(int seed) {
+        this(seed % 2 == 0 ? new StringBuilder(seed > 4 ? "long" : "s").length() : 7L);
+    }
+
+    Calls(long value) {
+        this.value = value;
+    }
+
+    static long branchy(int kind, double scale, String[] words) {
+        long sum = 0;
+        while (kind-- > 5) sum += words.length;
+        switch (kind) {
+            case 0:
+                return sum;
+            case 1:
+            case 2:
+                return (long) scale;
+            default:
+        }
+        synchronized (LOCK) {
+            switch (kind * 1000) {
+                case 3000:
+                    return new Calls(kind).value;
+                case -1000:
+                    throw new IllegalStateException();
+                default:
+                    return sum + new Calls(kind + 2).value;
+            }
+        }
+    }
+
+    static void pause(int millis) throws InterruptedException {
+        if (millis > 0) Thread.sleep(millis);
+        if (millis == 30) throw new InterruptedException();
+    }
+
+    static long callOften(int times) {
+        long sum = 0;
+        for (int i = 0; i < times; i++) {
+            try {
+                sum += branchy(i % 8, 2.5, new String[2]);
+            } catch (IllegalStateException e) {
+                sum += e.getStackTrace()[0].getLineNumber();
+            }
+        }
+        return sum;
+    }
+
+    static void pauseOften() {
+        for (int millis : new int[] {0, 20, 0, 30, 0}) {
+            long start = System.nanoTime();
+            try {
+                pause(millis);
+            } catch (InterruptedException expected) {
+                // The call counts all the same.
+            }
+            System.out.println("paused" + millis + " " + (System.nanoTime() - start));
+        }
+    }
+
+    static long work() {
+        return callOften(1000) + new File("out.jfr").getFreeSpace();
+    }
+
+    static void startLate() {
+        callOften(200_000);
+        Natives.execute("start,quiet,event=Calls.branchy,trace=java.io.File.getFreeSpace,file=out.jfr");
+        work();
+        Natives.execute("stop");
+        work();
+        Natives.execute("resume,quiet,event=Calls.callOften,file=out.jfr");
+        work();
+    }
+
+    static void besideTheJdk() {
+        Natives.execute("start,quiet,jfrsync=+jdk.ThreadSleep,file=out.jfr");
+        pauseOften();
+        Natives.execute("stop,file=out.txt");
+    }
+
+    public static void main(String[] args) {
+        if (args[0].equals("often")) System.out.println("sum " + callOften(Integer.parseInt(args[1])));
+        if (args[0].equals("pause")) pauseOften();
+        if (args[0].equals("synced")) besideTheJdk();
+        if (args[0].equals("late")) startLate();
+    }
+}

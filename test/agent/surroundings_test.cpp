@@ -1,0 +1,104 @@
+// What a recording holds of its surroundings: the JDK's own events, other processes, cores and policies.
+#include "profiled.h"
+
+#include <filesystem>
+#include <sched.h>
+#include <set>
+
+namespace {
+
+class JfrSync : public ProfiledOnJdk {
+  protected:
+    size_t files() const {
+        return std::distance(std::filesystem::directory_iterator(dir.path()),
+                             std::filesystem::directory_iterator());
+    }
+};
+ON_EVERY_JDK(JfrSync);
+
+TEST_P(JfrSync, TheJdksEventsJoinTheFileAtTheExit) {
+    Recording recording = profile(java("interval=1ms,jfrsync=default", {"Calls", "pause"}));
+    EXPECT_FALSE(recording.of_type("jdk.ThreadSleep").empty());
+    EXPECT_GT(recording.samples.size(), 5U);
+    for (const Event &sample : recording.samples)
+        ASSERT_TRUE(sample.fields.count("contextId")) << "it is the JDK's";
+    EXPECT_EQ(files(), 1U);
+    uint64_t converted = 0;
+    for (const std::string &line :
+         split(succeed({build_path("bin/jfrconv"), "--cpu", "-o", "collapsed", "out.jfr", "-"}).out, '\n'))
+        converted += std::stoull(line.substr(line.rfind(' ')));
+    EXPECT_EQ(converted, recording.samples.size());
+}
+
+TEST_P(JfrSync, AListOfEventsIsTakenAtAStop) {
+    Recording recording = profile(idle_java(GetParam(), {"Calls", "synced"}));
+    EXPECT_EQ(recording.of_type("jdk.ThreadSleep").size(), 2U);
+    EXPECT_TRUE(recording.of_type("jdk.GCConfiguration").empty());
+    EXPECT_GT(read_file(dir / "out.txt").size(), 20U);
+    EXPECT_EQ(files(), 2U);
+}
+
+class Surroundings : public Profiled {};
+
+TEST_F(Surroundings, WrongSettingsForTheJdksRecorderAreNamed) {
+    Outcome result = succeed(java(newest_jdk(), "jfrsync=defualt", {"Calls", "none"}));
+    EXPECT_THAT(result.out, testing::ContainsRegex("Could not start the JDK's recorder: .*defualt"));
+}
+
+TEST_F(Surroundings, ProcHasThisProcessAndTheBusyOnes) {
+    Process busy({"sh", "-c", "while :; do :; done", "--password=hunter2"}), idle({"sleep", "600"});
+    Recording recording = profile(host({"start,proc=1,file=out.jfr", "@sleep:3500", "stop"}));
+    std::map<int64_t, Event> by_pid;
+    std::set<std::string> names;
+    for (const Event &sample : recording.of_type("profiler.ProcessSample")) {
+        by_pid[sample.number("pid")] = sample;
+        names.insert(sample.text("name"));
+    }
+    EXPECT_TRUE(names.count("host"));
+    EXPECT_FALSE(by_pid.count(idle.pid()));
+    const Event &shell = by_pid.at(busy.pid());
+    EXPECT_EQ(shell.text("cmdLine"), "sh -c while :; do :; done --password=***");
+    EXPECT_EQ(shell.number("ppid"), getpid());
+    EXPECT_EQ(shell.number("uid"), getuid());
+    EXPECT_EQ(shell.number("state"), 'R');
+    EXPECT_EQ(shell.number("threads"), 1);
+    EXPECT_LT(llabs(shell.number("processStartTime") / 1000 - time(nullptr)), 120);
+    EXPECT_LT(std::stod(shell.text("cpuPercent")), 1.1);
+    EXPECT_GT(std::stod(shell.text("cpuUser")), 0.05);
+    EXPECT_LT(llabs(shell.number("vmRss") - shell.number("rssAnon") - shell.number("rssFiles")), 1 << 20);
+}
+
+Launch batch_job_on(int core) {
+    return {.in_child = [=] {
+        cpu_set_t only{};
+        CPU_SET(core, &only);
+        sched_param priority{};
+        if (sched_setaffinity(0, sizeof only, &only) || sched_setscheduler(0, SCHED_BATCH, &priority))
+            _exit(1);
+    }};
+}
+
+TEST_F(Surroundings, ASampleNamesItsCoreAndPolicyAndCanBeChosenByCore) {
+    const int core = sched_getcpu();
+    const std::string start = "start,interval=1ms,file=out.jfr,sched,record-cpu,target-cpu=";
+    Recording recording =
+        profile(host({start + std::to_string(core), "@spin:200", "stop"}), batch_job_on(core));
+    EXPECT_NEAR(recording.count_with("spin"), 200, 15);
+    EXPECT_EQ(recording.count_with("[CPU-" + std::to_string(core) + "];[SCHED_BATCH]"),
+              recording.samples.size());
+    if (sysconf(_SC_NPROCESSORS_CONF) == 1) return;
+    EXPECT_TRUE(profile(host({start + std::to_string(!core), "@spin:200", "stop"}), batch_job_on(core))
+                    .samples.empty());
+}
+
+TEST_F(Surroundings, AlluserLeavesOutTheKernelsTime) {
+    if (!perf_events_allowed()) GTEST_SKIP() << "perf events are forbidden here";
+    auto in_kernel = [](const Event &sample) { return sample.stack->frames[0].kind == "Kernel"; };
+    const Command work = {"@touch_pages:20000", "@spin:100", "stop"};
+    EXPECT_GT(profile(host(Command{"start,interval=1ms,file=out.jfr"} + work)).count(in_kernel), 3U);
+    Recording recording = profile(host(Command{"start,interval=1ms,alluser,file=out.jfr"} + work));
+    EXPECT_EQ(recording.count(in_kernel), 0U);
+    EXPECT_GT(recording.count_with("spin"), 10U);
+}
+
+} // namespace
