@@ -21,6 +21,10 @@ string(REPLACE aarch64 arm64 CONTRAIL_PLATFORM ${CONTRAIL_PLATFORM})
 
 add_compile_definitions(_GNU_SOURCE CONTRAIL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections $<$<BOOL:${CONTRAIL_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    # A frame has a fourth register there, which most leave at 0.
+    add_compile_options(-fsigned-char -Wno-missing-field-initializers)
+endif()
 add_link_options(LINKER:--gc-sections)
 if(CONTRAIL_SANITIZE)
     add_compile_options(-fsanitize=${CONTRAIL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -11,8 +11,8 @@ contrail_room(agent
     hotspot/rebind.c hotspot/stubs.c hotspot/thread_containers.c hotspot/virtual_threads.c hotspot/vm_structs.c
     hotspot/flight_recorder.c hotspot/heap_sampler.c hotspot/probed_classes.c hotspot/vm_threads.c
     hotspot/code_blob_sigsafe.c hotspot/code_tables_sigsafe.c hotspot/heap_sigsafe.c hotspot/java_walk_sigsafe.c
-    hotspot/notes_sigsafe.c hotspot/top_frame_x86_64_sigsafe.c hotspot/virtual_threads_sigsafe.c
-    hotspot/vm_threads_sigsafe.c
+    hotspot/notes_sigsafe.c hotspot/top_frame_${CMAKE_SYSTEM_PROCESSOR}_sigsafe.c hotspot/virtual_threads_sigsafe.c
+    hotspot/top_frame_sigsafe.c hotspot/vm_threads_sigsafe.c
 
     recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c recorder/labels.c
     recorder/output.c recorder/recorder.c recorder/reports.c recorder/rings.c recorder/stacks.c

@@ -3,7 +3,19 @@
 
 #include "base/buffer.h"
 
+#include <errno.h>
 #include <sys/types.h>
+#include <unistd.h>
+
+#ifndef TEMP_FAILURE_RETRY // musl lacks it
+#define TEMP_FAILURE_RETRY(call)                                                                             \
+    __extension__({                                                                                          \
+        long result_;                                                                                        \
+        do result_ = (long)(call);                                                                           \
+        while (result_ == -1 && errno == EINTR);                                                             \
+        result_;                                                                                             \
+    })
+#endif
 
 int file_write(int fd, const void *bytes, size_t size);
 int file_write_at(int fd, const void *bytes, size_t size, off_t offset);

@@ -10,15 +10,25 @@
 // The registers that identify a frame.
 struct cpu_frame {
     uintptr_t pc, sp, fp;
+#if defined(__aarch64__)
+    uintptr_t link; // of an interrupted frame, which may not have stored its return address; or 0
+#endif
 };
 
 struct memory_view;
 
-// The frame that a signal interrupted, given the address of its ucontext_t.
-struct cpu_frame frame_at_signal(struct memory_view *memory, uintptr_t context);
+// The frame that a signal interrupted, given the sp with which its handler returns.
+struct cpu_frame frame_at_signal(struct memory_view *memory, uintptr_t sp);
 
-// The caller of a function that has just been entered, and has pushed `pushed` bytes since.
-struct cpu_frame caller_of_bare_frame(struct memory_view *memory, struct cpu_frame frame, uintptr_t pushed);
+// Whether code that has no unwind information is that to which a signal's handler returns.
+bool is_signal_return(struct memory_view *memory, uintptr_t pc);
+
+// Of the function that this stands in. Asking for the frame's address makes the compiler keep a frame pointer
+// there.
+#define OWN_CALLER()                                                                                         \
+    ((struct cpu_frame){.pc = (uintptr_t)__builtin_return_address(0),                                        \
+                        .sp = (uintptr_t)__builtin_dwarf_cfa(),                                              \
+                        .fp = *(const uintptr_t *)__builtin_frame_address(0)})
 
 // The caller of a function that keeps a frame pointer.
 struct cpu_frame caller_by_frame_pointer(struct memory_view *memory, uintptr_t fp);
@@ -40,6 +50,8 @@ intptr_t size_of_locals(struct memory_view *memory, uintptr_t function);
 
 #if defined(__x86_64__)
 #include "native/arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "native/arch_aarch64.h"
 #else
-#error "This architecture has no file yet"
+#error "Contrail runs on x86-64 and AArch64"
 #endif

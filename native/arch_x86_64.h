@@ -7,7 +7,9 @@ enum {
     DWARF_PC = 16,
     DWARF_REGISTERS = 17,
     SMALLEST_PAGE = 4096,
-    RED_ZONE = 128
+    RED_ZONE = 128,
+    HAS_LINK_REGISTER = 0,
+    BREAKPOINT_SIZE = 8,
 };
 #define RELOCATION_IS_CALL(type) ((type) == R_X86_64_JUMP_SLOT)
 #define RELOCATION_IS_IMPORT(type)                                                                           \
@@ -20,6 +22,15 @@ static inline struct cpu_frame interrupted_frame(const ucontext_t *context) {
     struct cpu_frame frame = {(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
                               (uintptr_t)registers[REG_RBP]};
     return frame;
+}
+
+static inline uintptr_t link_of(const struct cpu_frame *frame) {
+    (void)frame;
+    return 0;
+}
+
+static inline uintptr_t plain_return_address(uintptr_t address) {
+    return address;
 }
 
 // One load, listed in a table that the fault guard searches. If it faults, the guard skips it, leaving 0.

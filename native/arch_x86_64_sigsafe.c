@@ -1,5 +1,6 @@
 #include "native/arch.h"
 
+#include "base/macros.h"
 #include "native/memory.h"
 
 #include <stddef.h>
@@ -7,14 +8,21 @@
 enum { SET_FP = 0xe58948 };
 #define END_BRANCH 0xfa1e0ff3U
 
-struct cpu_frame frame_at_signal(struct memory_view *memory, uintptr_t context) {
-    uintptr_t registers = context + offsetof(ucontext_t, uc_mcontext.gregs);
+struct cpu_frame frame_at_signal(struct memory_view *memory, uintptr_t sp) {
+    uintptr_t registers = sp + offsetof(ucontext_t, uc_mcontext.gregs);
     return (struct cpu_frame){memory_word(memory, registers + REG_RIP * WORD),
                               memory_word(memory, registers + REG_RSP * WORD),
                               memory_word(memory, registers + REG_RBP * WORD)};
 }
 
-struct cpu_frame caller_of_bare_frame(struct memory_view *memory, struct cpu_frame frame, uintptr_t pushed) {
+// libc has unwind information for it.
+bool is_signal_return(struct memory_view *memory UNUSED, uintptr_t pc UNUSED) {
+    return false;
+}
+
+// The caller of a function that has just been entered, and has pushed `pushed` bytes since.
+static struct cpu_frame caller_of_bare_frame(struct memory_view *memory, struct cpu_frame frame,
+                                             uintptr_t pushed) {
     return (struct cpu_frame){memory_word(memory, frame.sp + pushed), frame.sp + pushed + WORD, frame.fp};
 }
 

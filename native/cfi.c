@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MOST_REMEMBERED = 16 };
+enum { MOST_REMEMBERED = 16, LARGEST_OFFSET = 1 << (CFA_OFFSET_BITS - 1) };
 
 // A function is read once, and its short CIE at most as often. An index that names the same entries again and
 // again would take time by the square of its size.
@@ -81,13 +81,18 @@ static struct unwind_row row_of(const struct frame_state *state, bool is_signal_
     struct unwind_row unsupported = {.rule = UNWIND_UNSUPPORTED}, row = {.rule = state->cfa_expression};
     if (is_signal_frame) return (struct unwind_row){.rule = UNWIND_SIGNAL};
     if (state->return_address.how == SAVED_UNDEFINED) return (struct unwind_row){.rule = UNWIND_OUTERMOST};
-    if (state->return_address.how != SAVED_AT_OFFSET || state->return_address.offset != -(int64_t)WORD)
+    struct saved returns = state->return_address;
+    if (returns.how == SAVED_AT_OFFSET && returns.offset < 0 && returns.offset >= INT16_MIN)
+        row.return_offset = (int16_t)returns.offset;
+    else if (!HAS_LINK_REGISTER || returns.how != SAVED_NOWHERE)
         return unsupported;
 
     int64_t cfa_offset = row.rule ? state->expression_operand : state->cfa_offset;
     if (!row.rule && state->cfa_register == DWARF_SP) row.rule = UNWIND_SP;
     if (!row.rule && state->cfa_register == DWARF_FP) row.rule = UNWIND_FP;
-    if (!row.rule || row.rule == UNWIND_UNSUPPORTED || cfa_offset != (int32_t)cfa_offset) return unsupported;
+    if (!row.rule || row.rule == UNWIND_UNSUPPORTED || cfa_offset >= LARGEST_OFFSET ||
+        cfa_offset < -LARGEST_OFFSET)
+        return unsupported;
     row.cfa_offset = (int32_t)cfa_offset;
     if (row.rule == UNWIND_REALIGNED) return state->fp.how == SAVED_AT_FP ? row : unsupported;
 
@@ -109,7 +114,7 @@ static void add_row(struct compiler *compiler, uint64_t address, struct unwind_r
     if (last && last->address == address) {
         *last = row;
     } else if (!last || row.starts_function || last->rule != row.rule || last->cfa_offset != row.cfa_offset ||
-               last->fp_offset != row.fp_offset) {
+               last->fp_offset != row.fp_offset || last->return_offset != row.return_offset) {
         buffer_put(&compiler->rows, &row, sizeof row);
     }
 }
@@ -202,6 +207,7 @@ static bool run_instruction(struct compiler *compiler, struct dwarf_cursor *code
     struct frame_state *state = &compiler->state;
     uint8_t opcode = (uint8_t)dwarf_fixed(code, 1), operand = opcode & 0x3f;
     switch (opcode & 0xc0 ? opcode & 0xc0 : opcode) {
+    case DW_CFA_AARCH64_negate_ra_state: // a return address is stripped whether it is signed or not
     case DW_CFA_nop: return true;
     case DW_CFA_advance_loc: advance(compiler, operand); return true;
     case DW_CFA_advance_loc1: advance(compiler, dwarf_fixed(code, 1)); return true;
@@ -246,6 +252,8 @@ static bool read_augmentation(struct cie *cie, const char *letters, struct dwarf
         case 'R': cie->pointer_encoding = (uint8_t)dwarf_fixed(&data, 1); break;
         case 'P': dwarf_pointer(&data, dwarf_fixed(&data, 1) & DW_EH_PE_format); break;
         case 'L': dwarf_fixed(&data, 1); break;
+        case 'B':        // the key that signs return addresses
+        case 'G': break; // the frame has memory tags
         case 'S': cie->is_signal_frame = true; break;
         default: return false;
         }

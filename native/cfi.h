@@ -1,32 +1,32 @@
 // Compiles an object's DWARF call frame information into a table that a signal handler can use.
 //
-// Only three registers matter to a walk, so a row is 12 bytes. The whole of libjvm takes a few milliseconds.
+// Only the pc, sp and fp matter to a walk, so a row is 12 bytes. The whole of libjvm takes a few
+// milliseconds.
 #pragma once
 
 #include "native/elf_image.h"
 
-// How to find the canonical frame address (CFA), which is the caller's sp. The return address is just below
-// it.
+// How to find the canonical frame address (CFA), which is the caller's sp.
 enum unwind_rule {
     UNWIND_NO_INFO,
     UNWIND_SP,          // sp + cfa_offset
     UNWIND_FP,          // fp + cfa_offset
     UNWIND_REALIGNED,   // stored at fp + cfa_offset; the caller's fp is stored at fp
     UNWIND_PLT,         // sp + 8, and 8 more from byte `cfa_offset` of each 16-byte entry
-    UNWIND_SIGNAL,      // a ucontext_t lies at sp
+    UNWIND_SIGNAL,      // the kernel has saved the registers at sp
     UNWIND_OUTERMOST,   // the thread's first frame
     UNWIND_UNSUPPORTED, // another register, or another expression
 };
 
-enum { FP_UNCHANGED = 0, FP_LOST = INT16_MIN };
+enum { FP_UNCHANGED = 0, FP_LOST = INT16_MIN, RETURN_IN_LINK = 0, CFA_OFFSET_BITS = 24 };
 
 // Holds from `address` up to the next row's.
 struct unwind_row {
     uint32_t address;
-    int32_t cfa_offset;
-    int16_t fp_offset; // where the caller's fp is stored, from the CFA, or one of the two values above
-    uint8_t rule;
-    bool starts_function;
+    int32_t cfa_offset : CFA_OFFSET_BITS;
+    uint32_t rule : 7, starts_function : 1;
+    int16_t fp_offset;     // where the caller's fp is stored, from the CFA, or one of the two values above
+    int16_t return_offset; // the same for the return address, or RETURN_IN_LINK
 };
 
 enum { UNWIND_BLOCK_BITS = 10 };

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { SECTION_IS_COMPRESSED = 1 << 11 }; // SHF_COMPRESSED, which old headers lack
+
 enum { LARGEST_SECTION = 1 << 27 };
 
 static const ElfW(Shdr) * section_at(const struct elf_file *file, size_t index) {
@@ -75,7 +77,7 @@ bool elf_file_begins_as(const struct elf_file *file, const struct elf_image *ima
 void elf_file_read_section(const struct elf_file *file, const char *name, struct buffer *content) {
     const ElfW(Shdr) * section;
     for (size_t index = 0; (section = section_at(file, index)); index++)
-        if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SHF_COMPRESSED) &&
+        if (section->sh_type == SHT_PROGBITS && !(section->sh_flags & SECTION_IS_COMPRESSED) &&
             section->sh_name < file->section_names.size &&
             strcmp((const char *)file->section_names.data + section->sh_name, name) == 0)
             break;

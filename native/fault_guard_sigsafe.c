@@ -31,7 +31,7 @@ bool fault_guard_claim(int number UNUSED, siginfo_t *info, ucontext_t *context) 
 
     for (const struct fixup *fixup = __start_contrail_fixups; fixup < __stop_contrail_fixups; fixup++) {
         if (target_of(&fixup->load) != pc) continue;
-        CONTEXT_PC(context) = (greg_t)target_of(&fixup->resume);
+        CONTEXT_PC(context) = (__typeof__(CONTEXT_PC(context)))target_of(&fixup->resume);
         return true;
     }
     return false;

@@ -13,8 +13,9 @@ struct pass {
     struct buffer found; // of struct library_range
 };
 
+// Never 0, though musl counts only what is loaded after the start.
 static unsigned long long changes_of(const struct dl_phdr_info *loaded) {
-    return loaded->dlpi_adds + loaded->dlpi_subs;
+    return 1 + loaded->dlpi_adds + loaded->dlpi_subs;
 }
 
 static int read_changes(struct dl_phdr_info *loaded, size_t size UNUSED, void *changes) {

@@ -1,7 +1,6 @@
 #include "native/perf_clock.h"
 
 #include "base/macros.h"
-#include "native/arch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,9 +11,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAPPED_BYTES = SMALLEST_PAGE + PERF_RING_BYTES };
-
 int (*perf_clock_lender)(pid_t tid, int64_t period);
+
+__attribute__((constructor(101))) static void learn_page_size(void) {
+    perf_clock_ring_size = getpagesize();
+}
 
 // The program comes first: hold at most a sixteenth of its descriptors, and none of the last half.
 static bool descriptors_are_scarce(int newest) {
@@ -59,7 +60,8 @@ int perf_clock_open_event(struct perf_clock *clock, pid_t tid, const struct perf
     int result = descriptors_are_scarce(fd) ? -EMFILE
                  : attributes.sigtrap       ? 0
                                             : direct_signals(fd, tid, signal);
-    void *page = result ? MAP_FAILED : mmap(NULL, MAPPED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page =
+        result ? MAP_FAILED : mmap(NULL, 2 * perf_clock_ring_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED) {
         close(fd);
         return result ? result : -ENOMEM;
@@ -102,5 +104,5 @@ const char *perf_clock_advice(int code) {
 void perf_clock_close(struct perf_clock *clock) {
     perf_clock_settle(clock, 0);
     void *page = EXCHANGE(clock->page, NULL);
-    if (page) munmap(page, MAPPED_BYTES);
+    if (page) munmap(page, 2 * perf_clock_ring_size);
 }

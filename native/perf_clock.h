@@ -60,4 +60,4 @@ int perf_clock_next(struct perf_clock *clock, uint64_t *frames);
 
 // Private to the clock's two files.
 extern int perf_clock_descriptors_held;
-enum { PERF_RING_BYTES = 4096 };
+extern size_t perf_clock_ring_size; // one page, which follows that of the header

@@ -1,7 +1,6 @@
 #include "native/perf_clock.h"
 
 #include "base/macros.h"
-#include "native/arch.h"
 #include "native/tasks.h"
 
 #include <fcntl.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 int perf_clock_descriptors_held;
+size_t perf_clock_ring_size;
 
 void perf_clock_settle(struct perf_clock *clock, int64_t period) {
     if (!EXCHANGE(clock->holds_fd, false)) return;
@@ -37,7 +37,8 @@ size_t perf_clock_backlog(const struct perf_clock *clock) {
 }
 
 static uint64_t ring_word(const struct perf_clock *clock, uint64_t position) {
-    return *(const uint64_t *)((const char *)clock->page + SMALLEST_PAGE + position % PERF_RING_BYTES);
+    return *(const uint64_t *)((const char *)clock->page + perf_clock_ring_size +
+                               (position & (perf_clock_ring_size - 1)));
 }
 
 static int copy_frames(const struct perf_clock *clock, uint64_t record, uint64_t *frames) {

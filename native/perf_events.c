@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/spelling.h"
+#include "native/arch.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
@@ -45,7 +46,7 @@ struct perf_event_attr perf_event_at(uintptr_t address) {
     struct perf_event_attr attributes = event_of(PERF_TYPE_BREAKPOINT, 0, 1);
     attributes.bp_type = HW_BREAKPOINT_X;
     attributes.bp_addr = address;
-    attributes.bp_len = sizeof(long);
+    attributes.bp_len = BREAKPOINT_SIZE;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
     return attributes;
 }

@@ -10,6 +10,10 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
+#ifndef __GLIBC__ // no program imports it then
+#define __sysv_signal signal
+#endif
+
 // True if the signal was the hook's own. It may change errno.
 typedef bool signal_claim(int number, siginfo_t *info, ucontext_t *context);
 

@@ -52,15 +52,19 @@ enum unwind_result unwind_step(const struct library *library, struct memory_view
         cfa = memory_word(memory, frame->fp + row->cfa_offset);
         fp = memory_word(memory, frame->fp);
         break;
+    case UNWIND_NO_INFO:
+        if (!is_signal_return(memory, frame->pc)) return UNWIND_LACKS_INFO;
+        __attribute__((fallthrough));
     case UNWIND_SIGNAL: *frame = frame_at_signal(memory, frame->sp); return UNWOUND_TO_INTERRUPTED;
     case UNWIND_OUTERMOST: return UNWOUND_ALL;
-    case UNWIND_NO_INFO: return UNWIND_LACKS_INFO;
     default: return UNWIND_LACKS_RULE;
     }
-    if (cfa <= frame->sp || cfa - frame->sp > LARGEST_FRAME) return UNWIND_LEFT_STACK;
+    bool is_in_link = HAS_LINK_REGISTER && row->return_offset == RETURN_IN_LINK;
+    if (cfa < frame->sp + !is_in_link || cfa - frame->sp > LARGEST_FRAME) return UNWIND_LEFT_STACK;
     if (row->fp_offset != FP_UNCHANGED)
         fp = row->fp_offset == FP_LOST ? 0 : memory_word(memory, cfa + row->fp_offset);
-    uintptr_t return_address = memory_word(memory, cfa - WORD);
+    uintptr_t return_address =
+        is_in_link ? link_of(frame) : plain_return_address(memory_word(memory, cfa + row->return_offset));
     if (!return_address) return UNWIND_LEFT_STACK;
     *frame = (struct cpu_frame){return_address, cfa, fp};
     return UNWOUND_TO_CALLER;

@@ -15,6 +15,7 @@ static inline bool in_interpreter(const struct vm_layout *layout, uintptr_t pc) 
 // 0 if no live blob holds the pc.
 uintptr_t blob_at(const struct vm_layout *layout, uintptr_t pc);
 
+bool vm_text_starts(uintptr_t text, const char *prefix);
 bool blob_name_starts(const struct vm_layout *layout, uintptr_t blob, const char *prefix);
 bool blob_name_has(const struct vm_layout *layout, uintptr_t blob, const char *part);
 bool blob_holds(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc);

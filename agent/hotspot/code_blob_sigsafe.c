@@ -28,21 +28,21 @@ uintptr_t blob_at(const struct vm_layout *layout, uintptr_t pc) {
     return 0;
 }
 
-static bool text_starts(uintptr_t text, const char *prefix) {
+bool vm_text_starts(uintptr_t text, const char *prefix) {
     for (; text && *prefix; prefix++)
         if (peek_u8(text++) != (uint8_t)*prefix) return false;
     return text != 0;
 }
 
 bool blob_name_starts(const struct vm_layout *layout, uintptr_t blob, const char *prefix) {
-    return text_starts(peek_word(blob + layout->blob_name), prefix);
+    return vm_text_starts(peek_word(blob + layout->blob_name), prefix);
 }
 
 bool blob_name_has(const struct vm_layout *layout, uintptr_t blob, const char *part) {
     enum { LONGEST_NAME = 64 };
     uintptr_t name = peek_word(blob + layout->blob_name);
     for (uintptr_t at = name; name && at < name + LONGEST_NAME && peek_u8(at); at++)
-        if (text_starts(at, part)) return true;
+        if (vm_text_starts(at, part)) return true;
     return false;
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 int code_tables_open(struct code_tables *tables) {
     void *arenas = mmap(NULL, 2 * sizeof *tables->arenas, PROT_READ | PROT_WRITE,
@@ -26,8 +27,8 @@ struct code_arena *code_tables_switch(struct code_tables *tables) {
 
 void code_arena_wipe(struct code_arena *arena) {
     memset(arena, 0, offsetof(struct code_arena, entries));
-    uintptr_t first_page = ALIGN_UP((uintptr_t)arena->entries, SMALLEST_PAGE);
-    madvise((void *)first_page, CODE_ARENA_BYTES - SMALLEST_PAGE, MADV_DONTNEED);
+    uintptr_t first_page = ALIGN_UP((uintptr_t)arena->entries, (uintptr_t)getpagesize());
+    madvise((void *)first_page, CODE_ARENA_BYTES - getpagesize(), MADV_DONTNEED);
 }
 
 // Each of these gives a place, or 0 if there is no room.

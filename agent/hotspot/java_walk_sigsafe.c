@@ -136,7 +136,11 @@ static enum step step_interpreted(const struct java_walker *walker, struct walk 
     if (bci >= method->code_size) bci = peek_word(fp + layout->bcp_slot * WORD) - code;
     if (!add_interpreted(walker, walk, method, bci < method->code_size ? bci : 0)) return STEP_STOPPED;
 
-    struct cpu_frame caller = {peek_word(fp + WORD), peek_word(fp + SENDER_SP_SLOT * WORD), peek_word(fp)};
+    struct cpu_frame caller = caller_by_frame_size(fp, 2 * WORD);
+    // On AArch64 a callee takes over the unused part of an interpreted caller's frame, which is found by its
+    // fp anyway.
+    uintptr_t sender_sp = peek_word(fp + SENDER_SP_SLOT * WORD);
+    if (!HAS_LINK_REGISTER || !in_interpreter(layout, caller.pc)) caller.sp = sender_sp;
     if (!lies_above(walk, caller.sp, fp + WORD) || !in_code_cache(layout, caller.pc))
         return stop(walker, walk, BROKEN_INTERPRETED_FRAME);
     walk_move_to(walk, caller);

@@ -1,5 +1,6 @@
 #include "agent/hotspot/layout.h"
 
+#include "agent/hotspot/top_frame.h"
 #include "base/buffer.h"
 
 #include <errno.h>
@@ -176,7 +177,7 @@ int vm_layout_read_running(struct vm_layout *layout, struct error *error) {
     // JDK 8 states the version of HotSpot, 25, and is the only one with a single code heap.
     bool single_heap = layout->heap_list == VM_ABSENT;
     layout->version = single_heap ? 8 : int_at(layout->major_version);
-    layout->bcp_slot = layout->version == 8 ? -7 : -8;
+    layout->bcp_slot = layout->version == 8 ? JDK_8_BCP_SLOT : BCP_SLOT;
     layout->stream_excess = layout->version >= 20;
 
     struct vm_code *code = &layout->code;

@@ -6,28 +6,48 @@
 #include "agent/hotspot/code_blob.h"
 
 // Words from the fp of an interpreted frame, and of the call stub's.
-enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, CALL_WRAPPER_SLOT = -6 };
+enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, JDK_8_BCP_SLOT = -7 };
+#if defined(__aarch64__)
+enum { BCP_SLOT = -9, CALL_WRAPPER_SLOT = -8 };
+#else
+enum { BCP_SLOT = -8, CALL_WRAPPER_SLOT = -6 };
+#endif
 
 enum { MOST_CANDIDATES = 12, MOST_METHOD_ENTRIES = 64 };
+
+struct caller_candidate {
+    struct cpu_frame frame;
+    bool may_be_native;
+    bool is_handler; // the pc is an exception's handler in compiled code, and not a return address
+};
 
 // The likeliest comes first.
 struct caller_candidates {
     int count;
-    struct caller_candidate {
-        struct cpu_frame frame;
-        bool may_be_native;
-        bool is_handler; // the pc is an exception's handler in compiled code, and not a return address
-    } list[MOST_CANDIDATES];
+    struct caller_candidate list[MOST_CANDIDATES];
 };
 
 // The interpreter's routines that build a frame.
 struct method_entries {
-    int count;
+    int count, jdk_version;
     struct method_entry {
         uintptr_t low, high;
-        uintptr_t pushes_return; // the pc at which the frame begins, or `high` if it builds none
+        uintptr_t
+            pushes_return; // the pc of the instruction that links the frame in, or `high` if it builds none
     } list[MOST_METHOD_ENTRIES];
 };
+
+static inline void add_candidate(struct caller_candidates *callers, struct cpu_frame frame,
+                                 bool may_be_native) {
+    struct caller_candidate candidate = {frame, may_be_native, false};
+    if (callers->count < MOST_CANDIDATES) callers->list[callers->count++] = candidate;
+}
+
+// Whether the blob is one of those whose code only passes a call on.
+bool never_has_frame(const struct vm_layout *layout, uintptr_t blob);
+
+// The first pc from `low` at which an entry routine links its frame in, or `high`.
+uintptr_t find_frame_link(uintptr_t low, uintptr_t high);
 
 // Once, after the JVM has started.
 void method_entries_find(struct method_entries *entries, const struct vm_layout *layout);
@@ -59,6 +79,7 @@ uintptr_t dispatch_receiver(const ucontext_t *registers);
 intptr_t entry_offset_in_barrier(uintptr_t barrier);
 
 static inline struct cpu_frame caller_by_frame_size(uintptr_t sp, uintptr_t size) {
-    struct cpu_frame caller = {peek_word(sp + size - WORD), sp + size, peek_word(sp + size - 2 * WORD)};
+    struct cpu_frame caller = {plain_return_address(peek_word(sp + size - WORD)), sp + size,
+                               peek_word(sp + size - 2 * WORD)};
     return caller;
 }

@@ -39,12 +39,6 @@ uintptr_t interpreter_live_bcp(const ucontext_t *registers) {
     return register_value(registers, BCP_REGISTER);
 }
 
-static void add(struct caller_candidates *callers, struct cpu_frame frame, bool may_be_native) {
-    if (callers->count < MOST_CANDIDATES)
-        callers->list[callers->count++] =
-            (struct caller_candidate){.frame = frame, .may_be_native = may_be_native};
-}
-
 // The return address lies `pushed` bytes up, and rbp is still the caller's.
 static struct cpu_frame bare(struct cpu_frame frame, uintptr_t pushed) {
     return (struct cpu_frame){peek_word(frame.sp + pushed), frame.sp + pushed + WORD, frame.fp};
@@ -54,8 +48,9 @@ static struct cpu_frame bare(struct cpu_frame frame, uintptr_t pushed) {
 static void add_interpreter_convention(struct caller_candidates *callers, const ucontext_t *registers) {
     struct cpu_frame frame = interrupted_frame(registers);
     uintptr_t sender_sp = register_value(registers, SENDER_SP_REGISTER);
-    add(callers, (struct cpu_frame){peek_word(frame.sp), sender_sp, frame.fp}, false);
-    add(callers, (struct cpu_frame){register_value(registers, RETURN_REGISTER), sender_sp, frame.fp}, false);
+    add_candidate(callers, (struct cpu_frame){peek_word(frame.sp), sender_sp, frame.fp}, false);
+    add_candidate(callers,
+                  (struct cpu_frame){register_value(registers, RETURN_REGISTER), sender_sp, frame.fp}, false);
 }
 
 // The length of an instruction that HotSpot puts between the end of a frame and `ret`, or 0.
@@ -98,9 +93,9 @@ static bool follows_frame_removal(uintptr_t pc) {
 
 static bool add_if_leaving(struct caller_candidates *callers, struct cpu_frame frame, bool may_be_native) {
     if (peek_u8(frame.pc) == POP_RBP && (only_returns(frame.pc + 1) || follows_frame_removal(frame.pc + 1)))
-        add(callers, caller_by_frame_size(frame.sp, 2 * WORD), may_be_native);
+        add_candidate(callers, caller_by_frame_size(frame.sp, 2 * WORD), may_be_native);
     else if (only_returns(frame.pc) || follows_frame_removal(frame.pc))
-        add(callers, bare(frame, 0), may_be_native);
+        add_candidate(callers, bare(frame, 0), may_be_native);
     else
         return false;
     return true;
@@ -160,22 +155,22 @@ bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct c
     uintptr_t entry = nmethod_verified_entry(layout, nmethod);
     bool whole = false;
     if (!size || frame.pc <= entry) {
-        add(callers, bare(frame, 0), false);
+        add_candidate(callers, bare(frame, 0), false);
     } else if (frame.pc < complete) {
-        add(callers, caller_from_prologue(frame, entry, complete, size), false);
+        add_candidate(callers, caller_from_prologue(frame, entry, complete, size), false);
     } else if (!add_if_leaving(callers, frame, false)) {
         // A call's own stub lies in the caller, which it enters with the return address pushed.
         struct cpu_frame own_call = bare(frame, 0);
         bool in_call_stub =
             CODE_IS(frame.pc, "\x48\xbb????????\xe9") || CODE_IS(frame.pc - 10, "\x48\xbb????????\xe9");
         if (in_call_stub && blob_holds(layout, nmethod, own_call.pc)) frame = own_call;
-        add(callers, caller_by_frame_size(frame.sp, size), false);
+        add_candidate(callers, caller_by_frame_size(frame.sp, size), false);
         whole = true;
     }
     // Out-of-line code runs after the frame is gone, and some instructions are wrapped in pushes and pops.
-    add(callers, bare(frame, 0), false);
+    add_candidate(callers, bare(frame, 0), false);
     for (uintptr_t pushed = WORD; size && pushed <= 4 * WORD; pushed += WORD)
-        add(callers, caller_by_frame_size(frame.sp + pushed, size), false);
+        add_candidate(callers, caller_by_frame_size(frame.sp + pushed, size), false);
     if (registers && !size) add_interpreter_convention(callers, registers);
     return whole;
 }
@@ -206,18 +201,11 @@ static uintptr_t pushed_frame_pointer(const struct vm_layout *layout, uintptr_t 
     return best;
 }
 
-static bool never_has_frame(const struct vm_layout *layout, uintptr_t blob) {
-    static const char *const names[] = {"vtable", "I2C", "InlineCache", "MethodHandles"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (blob_name_starts(layout, blob, names[i])) return true;
-    return false;
-}
-
 enum { LARGEST_STUB_FRAME = 16384 };
 
 static void add_frame_pointer(struct caller_candidates *callers, struct cpu_frame frame) {
     if (frame.fp - frame.sp < LARGEST_STUB_FRAME)
-        add(callers, caller_by_frame_size(frame.fp, 2 * WORD), true);
+        add_candidate(callers, caller_by_frame_size(frame.fp, 2 * WORD), true);
 }
 
 // C1's stubs that look for an exception's handler put it in place of their return address. One of them then
@@ -232,8 +220,8 @@ static void add_exception_handler(struct caller_candidates *callers, const ucont
         caller = caller_by_frame_size(frame.fp, 2 * WORD);
     else
         return;
-    add(callers, caller, false);
-    add(callers, caller, false);
+    add_candidate(callers, caller, false);
+    add_candidate(callers, caller, false);
     callers->list[callers->count - 1].is_handler = true;
 }
 
@@ -244,24 +232,25 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
         // An adapter may have moved sp, and then r13 is right. The walker checks the caller's whole frame.
         bool is_adapter = blob_name_starts(layout, blob, "I2C");
         if (registers && is_adapter) add_interpreter_convention(callers, registers);
-        add(callers, bare(frame, 0), false);
+        add_candidate(callers, bare(frame, 0), false);
         if (registers && !is_adapter) add_interpreter_convention(callers, registers);
         if (registers)
-            add(callers, (struct cpu_frame){register_value(registers, RETURN_REGISTER), frame.sp, frame.fp},
-                false);
-        add(callers, bare(frame, WORD), false);
+            add_candidate(callers,
+                          (struct cpu_frame){register_value(registers, RETURN_REGISTER), frame.sp, frame.fp},
+                          false);
+        add_candidate(callers, bare(frame, WORD), false);
         return;
     }
     if (interrupted) {
-        if (peek_u8(frame.pc) == PUSH_RBP) add(callers, bare(frame, 0), true);
-        if (sets_frame_pointer(frame.pc)) add(callers, bare(frame, WORD), true);
+        if (peek_u8(frame.pc) == PUSH_RBP) add_candidate(callers, bare(frame, 0), true);
+        if (sets_frame_pointer(frame.pc)) add_candidate(callers, bare(frame, WORD), true);
         if (peek_u8(frame.pc) == LEAVE) add_frame_pointer(callers, frame);
         add_if_leaving(callers, frame, true);
         if (registers && blob_name_has(layout, blob, "handle_exception"))
             add_exception_handler(callers, registers);
     }
     if (size > WORD && (!interrupted || frame.pc >= blob_frame_complete(layout, blob)))
-        add(callers, caller_by_frame_size(frame.sp, size), false);
+        add_candidate(callers, caller_by_frame_size(frame.sp, size), false);
     // With no frame pointer of its own, a stub leaves rbp at an older frame, so a call of it is looked for
     // first.
     for (uintptr_t pushed = 0; pushed < 16 * WORD && frame.sp + pushed != frame.fp; pushed += WORD) {
@@ -269,14 +258,15 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
         bool rbp_is_own = frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + WORD));
         if (rbp_is_own && pushed) break;
         struct cpu_frame caller = bare(frame, pushed);
-        add(callers, caller, false);
+        add_candidate(callers, caller, false);
         caller.sp += 2 * WORD; // C1 pushes the arguments of a subtype check
-        add(callers, caller, false);
+        add_candidate(callers, caller, false);
         break;
     }
     // The barrier at a method's entry pushes a word before it builds its frame.
     if (frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + 2 * WORD)))
-        add(callers,
+        add_candidate(
+            callers,
             (struct cpu_frame){peek_word(frame.fp + 2 * WORD), frame.fp + 3 * WORD, peek_word(frame.fp)},
             false);
     // Stubs that pass an exception on are jumped to, after the frame that threw it is gone.
@@ -285,10 +275,10 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
     uintptr_t pushed_fp = interrupted && !size && frame.fp - frame.sp >= LARGEST_STUB_FRAME
                               ? pushed_frame_pointer(layout, blob, frame)
                               : 0;
-    if (pushed_fp) add(callers, caller_by_frame_size(pushed_fp, 2 * WORD), false);
+    if (pushed_fp) add_candidate(callers, caller_by_frame_size(pushed_fp, 2 * WORD), false);
     if (interrupted || passes_exception) {
-        add(callers, bare(frame, 0), !passes_exception);
-        add(callers, bare(frame, WORD), false);
+        add_candidate(callers, bare(frame, 0), !passes_exception);
+        add_candidate(callers, bare(frame, WORD), false);
     }
 }
 
@@ -312,7 +302,8 @@ static bool add_if_interpreter_left(const ucontext_t *registers, uintptr_t leave
         if (jumps_back || enters_compiled) return false;
     }
     uintptr_t pc = frame.pc <= pop ? peek_word(frame.sp) : register_value(registers, high << 3 | low_bits);
-    add(callers,
+    add_candidate(
+        callers,
         (struct cpu_frame){pc, register_value(registers, (prefix & 1) << 3 | (operands & 7)), frame.fp},
         false);
     return true;
@@ -326,12 +317,14 @@ static bool add_if_interpreter_enters(const struct method_entry *entry, const uc
     if (frame.pc <= entry->pushes_return + 1) {
         add_interpreter_convention(callers, registers);
         // The entries of intrinsics have no frame, and return through rdi.
-        add(callers, (struct cpu_frame){registers->uc_mcontext.gregs[REG_RDI], sender_sp, frame.fp}, false);
+        add_candidate(callers, (struct cpu_frame){registers->uc_mcontext.gregs[REG_RDI], sender_sp, frame.fp},
+                      false);
     } else if (frame.pc == entry->pushes_return + 2) {
-        add(callers, (struct cpu_frame){peek_word(frame.sp + WORD), sender_sp, frame.fp}, false);
+        add_candidate(callers, (struct cpu_frame){peek_word(frame.sp + WORD), sender_sp, frame.fp}, false);
     } else if (frame.pc < entry->pushes_return + 64 && frame.sp > frame.fp + METHOD_SLOT * WORD) {
         if (frame.sp < frame.fp) sender_sp = peek_word(frame.fp + SENDER_SP_SLOT * WORD);
-        add(callers, (struct cpu_frame){peek_word(frame.fp + WORD), sender_sp, peek_word(frame.fp)}, false);
+        add_candidate(callers, (struct cpu_frame){peek_word(frame.fp + WORD), sender_sp, peek_word(frame.fp)},
+                      false);
     } else {
         return false;
     }
@@ -354,20 +347,9 @@ bool interpreter_between_frames(const struct method_entries *entries, const ucon
     return false;
 }
 
-void method_entries_find(struct method_entries *entries, const struct vm_layout *layout) {
-    entries->count = 0;
-    uintptr_t codelet = layout->code.interpreter_low;
-    while (codelet < layout->code.interpreter_high && entries->count < MOST_METHOD_ENTRIES) {
-        int32_t size = peek_i32(codelet + layout->codelet_size);
-        if (size <= 0) break;
-        uintptr_t end = codelet + size, description = peek_word(codelet + layout->codelet_description);
-        if (description && CODE_IS(description, "method entry point")) {
-            uintptr_t pc = codelet;
-            while (pc < end && !(CODE_IS(pc, "\x50\x55") && sets_frame_pointer(pc + 2))) pc++;
-            entries->list[entries->count++] = (struct method_entry){codelet, end, pc};
-        }
-        codelet = end;
-    }
+uintptr_t find_frame_link(uintptr_t low, uintptr_t high) {
+    while (low < high && !(CODE_IS(low, "\x50\x55") && sets_frame_pointer(low + 2))) low++;
+    return low;
 }
 
 uintptr_t dispatch_receiver(const ucontext_t *registers) {

@@ -58,7 +58,7 @@ bool vm_thread_complete_name(const ucontext_t *signal, char name[VM_THREAD_NAME_
 }
 
 static uintptr_t word_behind(uintptr_t pointer, intptr_t offset) {
-    return pointer < 0x10000 || pointer >> 47 || pointer % WORD ? 0 : peek_word(pointer + offset);
+    return pointer < 0x10000 || pointer >> 48 || pointer % WORD ? 0 : peek_word(pointer + offset);
 }
 
 // The JVM's structure for a thread is an argument of the functions that the thread starts in.

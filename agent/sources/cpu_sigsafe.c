@@ -9,7 +9,7 @@ enum { SIGNALS_BETWEEN_CHECKS = 16 };
 // So do any that came during the walk, which keeps a slow walk from being followed at once by another.
 static void take_perf_samples(struct cpu_sampler *sampler, struct cpu_parts *parts) {
     bool is_first = sampler->signals++ == 0;
-    bool overflowed = perf_clock_backlog(&sampler->perf) > PERF_RING_BYTES - LARGEST_PART - 64;
+    bool overflowed = perf_clock_backlog(&sampler->perf) > perf_clock_ring_size - LARGEST_PART - 64;
     // Until the first signal the event runs at its short first period, and only one of its samples is real.
     while (cpu_parts_take(parts, &sampler->perf, !is_first || !parts->samples)) continue;
     if (!is_first && !overflowed && sampler->signals % SIGNALS_BETWEEN_CHECKS) return;

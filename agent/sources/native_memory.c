@@ -19,7 +19,7 @@ static inline __attribute__((always_inline)) void *note_block(void *block, size_
     if (!LOAD_ACQUIRE(memory.active) || !block) return block;
     struct native_part part = {(uintptr_t)block, (int64_t)size,
                                chance_estimate((int64_t)size, memory.interval)};
-    if (UNLIKELY(part.estimate >= 0) && hooked_call_record(RECORD_MALLOC, part, CALLER_OF_HOOK()) &&
+    if (UNLIKELY(part.estimate >= 0) && hooked_call_record(RECORD_MALLOC, part, OWN_CALLER()) &&
         LOAD_RELAXED(memory.follows_frees))
         block_set_add(memory.sampled, (uintptr_t)block);
     return block;

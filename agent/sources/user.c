@@ -69,9 +69,7 @@ int asprof_emit_user_jfr(int key, const uint8_t *data, size_t len) {
 }
 
 int asprof_emit_user_jfr_with_stack(int key, const uint8_t *data, size_t len) {
-    // Asking for the frame's address makes the compiler keep a frame pointer here.
-    struct memory_view own_frame = {.guarded = true};
-    return emit(key, data, len, caller_by_frame_pointer(&own_frame, (uintptr_t)__builtin_frame_address(0)));
+    return emit(key, data, len, OWN_CALLER());
 }
 
 asprof_error_t asprof_emit_jfr_event(asprof_jfr_event_key type, const uint8_t *data, size_t len) {

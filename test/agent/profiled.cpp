@@ -11,6 +11,7 @@ std::string agent_library() {
 }
 
 bool perf_events_allowed() {
+    if (getenv("CONTRAIL_TEST_OVERLAY")) return false; // qemu has none
     perf_clock clock{};
     bool allowed = perf_clock_open(&clock, getpid(), 1000000000, SIGPROF) == 0;
     perf_clock_close(&clock);

@@ -24,7 +24,7 @@ const char DUMP_FLAGS[] =
     "-t --threads -s --simple -n --norm -g --sig -a --ann -l --lib -I+*burn --include+Service* -X+none "
     "--exclude+none "
     "--samples --total -o+collapsed,dot -o+flat -o+flat=3,traces=1 -o+traces -o+otlp -o+tree "
-    "-o+flamegraph+--title+a,b+--minwidth+1+--reverse+--inverted+--width+9+--height+9";
+    "-o+flamegraph+--title+a,b+--minwidth+1+--reverse+--inverted";
 
 const char CONVERTER_FLAGS[] =
     "-o+html --output+collapsed -o+pprof -o+pb -o+pb.gz -o+heatmap -o+otlp --cpu --wall -s+default,runnable "
@@ -87,6 +87,8 @@ TEST_F(Interface, EveryFlagOfAReportIsTaken) {
         EXPECT_GT(read_file(folder / "out.txt").size(), 30U) << flags;
         std::filesystem::remove(folder / "out.txt");
     }
+    // async-profiler's agent does not know these two either.
+    EXPECT_THAT(command("dump", "--width+9+--height+9", "out.html"), Exits(0, "Unknown argument: height"));
     for (const std::string &flags : split(CONVERTER_FLAGS, ' '))
         EXPECT_THAT(convert(flags), Succeeds()) << flags;
     for (const std::string &flags : split(CONVERTER_FLAGS_FOR_OTHER_EVENTS, ' '))

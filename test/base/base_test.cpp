@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <map>
 #include <random>
+#include <sys/mman.h>
 
 extern "C" {
 #include "base/file.h"
@@ -70,6 +71,25 @@ TEST(Buffer, PrintsPastItsCapacity) {
     std::string word(1000, 'w');
     buffer_printf(&out, "%d %s", 7, word.c_str());
     EXPECT_EQ(take(&out), "7 " + word);
+}
+
+TEST(Buffer, ItsPagesLeaveTheProcessAsItGrowsAndWhenItIsFreed) {
+    const size_t page = getpagesize(), size = 64 << 10; // malloc itself keeps a block of this size
+    auto is_resident = [&](uintptr_t address) {
+        unsigned char state = 0;
+        return mincore(reinterpret_cast<void *>(address & -page), page, &state) == 0 && state & 1;
+    };
+    buffer out{};
+    buffer_put(&out, std::string(size / 2, 'a').data(), size / 2);
+    const uintptr_t first = reinterpret_cast<uintptr_t>(out.data) + size / 4;
+    const std::string neighbour(size / 2, 'n');
+    ASSERT_TRUE(is_resident(first));
+    buffer_put(&out, neighbour.data(), size / 2);
+    const uintptr_t second = reinterpret_cast<uintptr_t>(out.data) + size / 4;
+    EXPECT_FALSE(is_resident(first));
+    EXPECT_EQ(out.data[size / 4], 'a');
+    buffer_free(&out);
+    EXPECT_FALSE(is_resident(second));
 }
 
 TEST(Buffer, StaysFailed) {

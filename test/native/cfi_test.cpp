@@ -9,15 +9,17 @@
 
 namespace {
 
-std::string text_of(int rule, int64_t cfa_offset = 0, int64_t fp_offset = FP_UNCHANGED) {
-    return std::to_string(rule) + " " + std::to_string(cfa_offset) + " " + std::to_string(fp_offset);
+std::string text_of(int rule, int64_t cfa_offset = 0, int64_t fp_offset = FP_UNCHANGED,
+                    int64_t return_offset = 0) {
+    return std::to_string(rule) + " " + std::to_string(cfa_offset) + " " + std::to_string(fp_offset) + " " +
+           std::to_string(return_offset);
 }
 
 std::string text_of(const unwind_row *row) {
     if (!row) return text_of(UNWIND_NO_INFO);
     // Here libdw has an expression and no rule. The comparison with libunwind covers what they do.
     if (row->rule == UNWIND_PLT || row->rule == UNWIND_REALIGNED) return text_of(UNWIND_UNSUPPORTED);
-    return text_of(row->rule, row->cfa_offset, row->fp_offset);
+    return text_of(row->rule, row->cfa_offset, row->fp_offset, row->return_offset);
 }
 
 // Where libdw says that a register is saved, from the CFA. `undefined` if it has no value in the caller.
@@ -44,11 +46,12 @@ std::string reference_row(Dwarf_CFI *cfi, uint64_t address, uint64_t *end) {
     dwarf_frame_cfa(frame, &cfa, &count);
     if (is_signal) return text_of(UNWIND_SIGNAL);
     if (return_address == 1) return text_of(UNWIND_OUTERMOST);
-    if (return_address != -8 || count != 1 || cfa->atom != DW_OP_bregx ||
+    bool is_at_hand = return_address < 0 ? return_address != FP_LOST : HAS_LINK_REGISTER && !return_address;
+    if (!is_at_hand || count != 1 || cfa->atom != DW_OP_bregx ||
         (cfa->number != DWARF_SP && cfa->number != DWARF_FP))
         return text_of(UNWIND_UNSUPPORTED);
     return text_of(cfa->number == DWARF_SP ? UNWIND_SP : UNWIND_FP, static_cast<int64_t>(cfa->number2),
-                   saved_at(frame, DWARF_FP, FP_LOST));
+                   saved_at(frame, DWARF_FP, FP_LOST), return_address);
 }
 
 void expect_rows_of_libdw(const library *object, size_t fewest_rows) {

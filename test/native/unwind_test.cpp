@@ -34,6 +34,15 @@ const auto start_cursor = FROM_LIBUNWIND(unw_init_local2);
 const auto step_cursor = FROM_LIBUNWIND(unw_step);
 const auto read_register = FROM_LIBUNWIND(unw_get_reg);
 
+// AArch64 has no tables for the PLT, and qemu's return from a signal is in no library.
+unwind_result step_without_table(memory_view &memory, cpu_frame &frame, bool interrupted) {
+    if (!is_signal_return(&memory, frame.pc))
+        return caller_by_instructions(&memory, &frame, interrupted, 0) ? UNWOUND_TO_CALLER
+                                                                       : UNWIND_LACKS_INFO;
+    frame = frame_at_signal(&memory, frame.sp);
+    return UNWOUND_TO_INTERRUPTED;
+}
+
 void walk_with_tables(const ucontext_t *context, Walk &walk) {
     memory_view memory{};
     cpu_frame frame = interrupted_frame(context);
@@ -42,7 +51,10 @@ void walk_with_tables(const ucontext_t *context, Walk &walk) {
         walk.pcs[walk.count++] = frame.pc;
         uintptr_t pc = frame.pc - (result == UNWOUND_TO_CALLER);
         const library *object = library_at(all, &memory, pc, nullptr);
+        bool interrupted = result == UNWOUND_TO_INTERRUPTED;
         result = object ? unwind_step(object, &memory, pc, &frame) : UNWIND_LACKS_INFO;
+        if (HAS_LINK_REGISTER && result == UNWIND_LACKS_INFO)
+            result = step_without_table(memory, frame, interrupted);
         walk.lacks_rule = result == UNWIND_LACKS_RULE;
     }
 }

@@ -199,8 +199,8 @@ TEST_F(Packaging, TheReleaseRunsOnGlibc217) {
 TEST_F(Packaging, TheAgentProfilesAMuslProgram) {
     REQUIRE_OUTSIDE(on_path("musl-gcc"), "musl-gcc");
     build_preset("musl", {"contrail"});
-    must({"musl-gcc", "-Imusl/include", source_path("examples/native/orders.c"), "-Lmusl/lib", "-lcontrail",
-          "-Wl,-rpath,$ORIGIN/musl/lib", "-o", "orders"});
+    must({"musl-gcc", "-Wl,--eh-frame-hdr", "-Imusl/include", source_path("examples/native/orders.c"),
+          "-Lmusl/lib", "-lcontrail", "-Wl,-rpath,$ORIGIN/musl/lib", "-o", "orders"});
     expect_to_profile_orders({folder / "orders"}, {build_path("bin/jfrconv")}, "musl/lib/libcontrail.so");
     EXPECT_EQ(read_recording(folder / "orders.jfr").user_events.size(), 6U);
 
@@ -208,16 +208,15 @@ TEST_F(Packaging, TheAgentProfilesAMuslProgram) {
     Command sources;
     for (const char *part : {"host.c", "host_events.c", "host_habits.c", "host_scenes.c"})
         sources.push_back(source_path("test/agent/programs/") + part);
-    must(Command{"musl-gcc", "-D_GNU_SOURCE", "-O2", "-fno-optimize-sibling-calls", "-rdynamic",
-                 "-I" + source_path(""), "-o", "host"} +
+    must(Command{"musl-gcc", "-Wl,--eh-frame-hdr", "-D_GNU_SOURCE", "-O2", "-fno-optimize-sibling-calls",
+                 "-rdynamic", "-I" + source_path(""), "-o", "host"} +
          sources);
     must({folder / "host", folder / "musl/lib/libcontrail.so",
           "start,event=cpu,interval=1ms,nativemem,wall=5ms,file=host.jfr", "@spin:200", "@try_api",
           "@churn_threads:5", "stop"});
     Recording recording = read_recording(folder / "host.jfr");
-    EXPECT_NEAR(recording.count(
-                    [](const Event &sample) { return sample.stack->has("spin") && sample.labels.empty(); }),
-                200, 15);
+    EXPECT_GT(recording.count_on("host"), 190U);
+    EXPECT_GT(recording.count_with("main"), 20U); // the rest are in libc, which has no unwind tables
     ASSERT_EQ(recording.user_events.size(), 4U);
     EXPECT_EQ(recording.user_events[0].labels.at("tenant"), "acme");
     EXPECT_TRUE(recording.user_events[0].stack->has("use_api_if_possible"));

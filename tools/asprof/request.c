@@ -61,7 +61,6 @@ static int apply_flag(struct request *request, const struct flag *flag, const ch
     case FLAG_DURATION: return parse_duration(request, value, error);
     case FLAG_FILE: request->file = value; return 0;
     case FLAG_LIBRARY: request->library = value; return 0;
-    case FLAG_LEND: request->lends_events = true; return 0;
     case FLAG_FORMAT:
         request->has_format = true;
         buffer_printf(&request->options, ",%s", value);
@@ -94,6 +93,8 @@ static int parse_flag(struct request *request, char ***at, struct error *error) 
     if (flag->value && !value && (*at)[1]) value = *++*at;
     if (flag->value && (!value || !*value))
         return fail(error, EINVAL, "Missing required parameter: %s takes %s", word, flag->value);
+    request->lends_events |= flag->kind == FLAG_LEND;
+    if (flag->kind == FLAG_LEND) return 0;
     if (!flag->value && !value) return put_option(request, flag, NULL, error);
     return apply_flag(request, flag, value, error);
 }

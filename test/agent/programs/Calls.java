@@ -86,6 +86,7 @@ public class Calls {
     }
 
     public static void main(String[] args) {
+        System.loadLibrary("natives");
         if (args[0].equals("often")) System.out.println("sum " + callOften(Integer.parseInt(args[1])));
         if (args[0].equals("pause")) pauseOften();
         if (args[0].equals("synced")) besideTheJdk();

@@ -1,5 +1,6 @@
 #include "input/stream.h"
 
+#include "base/file.h"
 #include "input/codecs.h"
 #include "jfr/reader/limits.h"
 

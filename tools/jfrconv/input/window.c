@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/memfd.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int open_scratch_file(void) {
@@ -14,7 +16,7 @@ int open_scratch_file(void) {
         int fd = folders[i] ? open(folders[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : -1;
         if (fd >= 0) return fd;
     }
-    return memfd_create("jfrconv", MFD_CLOEXEC);
+    return (int)syscall(SYS_memfd_create, "jfrconv", MFD_CLOEXEC);
 }
 
 void window_on_file(struct window *window, int fd, uint64_t position, uint64_t size) {
