@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/block.h"
 #include "base/macros.h"
 
 #include <stdint.h>
@@ -40,7 +41,7 @@ char *arena_copy(struct arena *arena, const void *bytes, size_t size) {
 void arena_free(struct arena *arena) {
     for (struct arena_block *block = arena->block, *older; block; block = older) {
         older = block->older;
-        free(block);
+        block_release(block, sizeof *block + block->size);
     }
     *arena = (struct arena){0};
 }

@@ -1,12 +1,15 @@
 #include "base/buffer.h"
 
+#include "base/block.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 bool buffer_grow(struct buffer *buffer, size_t more) {
     size_t capacity = MAX(buffer->size + more + 1, buffer->capacity * 2 + 64);
-    uint8_t *data = buffer->failed || more > SIZE_MAX / 4 ? NULL : realloc(buffer->data, capacity);
+    uint8_t *data =
+        buffer->failed || more > SIZE_MAX / 4 ? NULL : block_resize(buffer->data, buffer->capacity, capacity);
     if (!data) {
         buffer->failed = true;
         return false;
@@ -43,6 +46,6 @@ const char *buffer_text(struct buffer *buffer) {
 }
 
 void buffer_free(struct buffer *buffer) {
-    free(buffer->data);
+    block_release(buffer->data, buffer->capacity);
     *buffer = (struct buffer){0};
 }

@@ -1,5 +1,7 @@
 #include "base/id_map.h"
 
+#include "base/block.h"
+
 #include <stdlib.h>
 
 static bool grow_to(struct id_map *map, size_t capacity) {
@@ -8,7 +10,7 @@ static bool grow_to(struct id_map *map, size_t capacity) {
     if (!larger.entries) return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value) *id_map_probe(&larger, map->entries[i].key) = map->entries[i];
-    free(map->entries);
+    block_release(map->entries, map->capacity * sizeof *map->entries);
     *map = larger;
     return true;
 }
@@ -42,6 +44,6 @@ void id_map_remove(struct id_map *map, uint64_t key) {
 }
 
 void id_map_free(struct id_map *map) {
-    free(map->entries);
+    block_release(map->entries, map->capacity * sizeof *map->entries);
     *map = (struct id_map){0};
 }

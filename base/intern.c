@@ -1,5 +1,6 @@
 #include "base/intern.h"
 
+#include "base/block.h"
 #include "base/hash.h"
 
 #include <stdlib.h>
@@ -18,7 +19,8 @@ static uint32_t *probe(const struct intern_table *table, const void *bytes, size
 static bool grow(struct intern_table *table) {
     if (table->capacity > UINT32_MAX / 2) return false;
     uint32_t capacity = table->capacity ? table->capacity * 2 : 16;
-    struct interned *items = realloc(table->items, capacity / 2 * sizeof *items);
+    struct interned *items =
+        block_resize(table->items, table->capacity / 2 * sizeof *items, capacity / 2 * sizeof *items);
     if (!items) return false;
     table->items = items;
     uint32_t *slots = calloc(capacity, sizeof *slots);
@@ -28,7 +30,7 @@ static bool grow(struct intern_table *table) {
         while (slots[index]) index = (index + 1) & (capacity - 1);
         slots[index] = (items[number].hash & -capacity) | (number + 1);
     }
-    free(table->slots);
+    block_release(table->slots, table->capacity * sizeof *table->slots);
     table->slots = slots;
     table->capacity = capacity;
     return true;
@@ -60,8 +62,8 @@ size_t intern_memory(const struct intern_table *table) {
 }
 
 void intern_free(struct intern_table *table) {
-    free(table->items);
-    free(table->slots);
+    block_release(table->items, table->capacity / 2 * sizeof *table->items);
+    block_release(table->slots, table->capacity * sizeof *table->slots);
     arena_free(&table->arena);
     *table = (struct intern_table){0};
 }

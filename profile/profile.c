@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "base/block.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -54,8 +55,8 @@ void profile_free(struct profile *profile) {
     intern_free(&profile->stacks);
     intern_free(&profile->threads);
     intern_free(&profile->contexts);
-    free(profile->rows);
-    free(profile->row_slots);
+    block_release(profile->rows, profile->row_capacity * sizeof *profile->rows);
+    block_release(profile->row_slots, profile->row_capacity * 2 * sizeof *profile->row_slots);
     for (size_t side = 0; side < COUNT_OF(profile->facts); side++) {
         id_map_free(&profile->facts[side].event_counts);
         buffer_free(&profile->facts[side].periods);
@@ -133,12 +134,15 @@ static void reindex(struct profile *profile) {
 
 static bool grow_rows(struct profile *profile) {
     size_t capacity = profile->row_capacity ? profile->row_capacity * 2 : FIRST_ROW_CAPACITY;
-    struct row *rows = capacity < UINT32_MAX ? realloc(profile->rows, capacity * sizeof *rows) : NULL;
+    struct row *rows =
+        capacity < UINT32_MAX
+            ? block_resize(profile->rows, profile->row_capacity * sizeof *rows, capacity * sizeof *rows)
+            : NULL;
     if (!rows) return false;
     profile->rows = rows;
     uint32_t *slots = malloc(capacity * 2 * sizeof *slots);
     if (!slots) return false;
-    free(profile->row_slots);
+    block_release(profile->row_slots, profile->row_capacity * 2 * sizeof *profile->row_slots);
     profile->row_slots = slots;
     profile->row_capacity = capacity;
     reindex(profile);

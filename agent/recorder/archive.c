@@ -1,5 +1,6 @@
 #include "agent/recorder/archive.h"
 
+#include "base/block.h"
 #include "base/file.h"
 #include "jfr/format.h"
 
@@ -127,7 +128,7 @@ static int copy_bytes(int from, int64_t start, int64_t size, int to, int64_t pla
         result = file_read_at(from, block, MIN(size - done, BLOCK), start + done);
         if (!result) result = file_write_at(to, block, MIN(size - done, BLOCK), place + done);
     }
-    free(block);
+    block_release(block, BLOCK);
     return result;
 }
 

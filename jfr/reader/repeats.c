@@ -1,5 +1,7 @@
 #include "jfr/reader/repeats.h"
 
+#include "base/block.h"
+
 #include <stdlib.h>
 
 enum { FEWEST_PLACES = 1 << 12, MOST_PLACES = 1 << 18, EVENTS_FOR_EACH_PLACE = 16, CACHE_LINE = 64 };
@@ -16,6 +18,10 @@ struct jfr_repeats *jfr_repeats_create(uint64_t event_count, jfr_repeat_visitor 
     repeats->places = (struct jfr_repeat *)ALIGN_UP((uintptr_t)(repeats + 1), CACHE_LINE);
     repeats->used = (uint32_t *)(repeats->places + count);
     return repeats;
+}
+
+void jfr_repeats_free(struct jfr_repeats *repeats) {
+    block_release(repeats, repeats ? (repeats->place_mask + 1) * sizeof *repeats->places : 0);
 }
 
 bool jfr_can_repeat(const struct jfr_type *type) {

@@ -36,8 +36,10 @@ struct jfr_repeats {
     struct jfr_repeat *places;
 };
 
-// For so many events. NULL when memory runs out. Pass it to free.
+// For so many events. NULL when memory runs out.
 struct jfr_repeats *jfr_repeats_create(uint64_t event_count, jfr_repeat_visitor *visit, void *data);
+
+void jfr_repeats_free(struct jfr_repeats *repeats); // takes NULL too
 
 // Whether events of the type can be counted here.
 bool jfr_can_repeat(const struct jfr_type *type);

@@ -1,6 +1,7 @@
 // A chunk is read in two walks: first the events that give samples their meaning, then the samples.
 #include "profile/load/loader.h"
 
+#include "base/block.h"
 #include "base/utf8.h"
 
 #include <errno.h>
@@ -70,7 +71,7 @@ struct loader *loader_create(struct profile *profile, unsigned side, const struc
     }
 
 static void forget_recent_frames(struct loader *loader) {
-    free(loader->recent_frames);
+    block_release(loader->recent_frames, sizeof *loader->recent_frames << RECENT_FRAME_BITS);
     loader->recent_frames = NULL;
 }
 

@@ -56,6 +56,15 @@ struct context_fields {
     uint8_t id, span_id, span_name, trace_hi, trace_lo, root_span_id;
 };
 
+// The frames that were seen last, by their bytes in the chunk. It has one place for each hash.
+enum { RECENT_FRAME_BITS = 15 };
+
+struct recent_frame {
+    uint64_t bytes;
+    uint32_t frame;
+    uint32_t chunk; // its number, from 1
+};
+
 struct loader {
     struct profile *profile;
     struct facts *facts;

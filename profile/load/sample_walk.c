@@ -126,7 +126,7 @@ void read_samples(struct loader *loader) {
         loader->profile->out_of_memory = true;
     if (walk.batch) catch_up(&walk);
     add_waiting_samples(loader);
-    free(walk.repeats);
+    jfr_repeats_free(walk.repeats);
     arena_free(&arena);
     if (events->size > earlier_events)
         qsort(events->data + earlier_events, (events->size - earlier_events) / sizeof(struct user_event),

@@ -12,14 +12,7 @@ struct method {
     uint32_t frame_by_type[FRAME_CLASS];
 };
 
-// The frames that were seen last, by their bytes in the chunk. It has one place for each hash.
-enum { RECENT_FRAME_BITS = 15, MANY_STACKS = 256 };
-
-struct recent_frame {
-    uint64_t bytes;
-    uint32_t frame;
-    uint32_t chunk; // its number, from 1
-};
+enum { MANY_STACKS = 256 }; // fewer are not worth a table of recent frames
 
 static const struct {
     const char *description;

@@ -165,7 +165,7 @@ class Stress : public testing::Test {
         // What the JDK, its recorder and Spring generate is in no class file.
         const std::regex generated(
             R"(\S*(\$\$Lambda|LambdaForm\$|\$Holder|\$Species_|\$Proxy\d|Generated\w*Accessor\d)"
-            R"(|CGLIB\$\$|EventHandler\w*\d|jdk\.\S*Event |\.MethodHandle (invokeBasic|linkTo)).*)");
+            R"(|CGLIB\$\$|EventHandler(\w*\d|Proxy)|jdk\.\S*Event |\.MethodHandle (invokeBasic|linkTo)).*)");
         for (const std::string &method : methods) EXPECT_TRUE(std::regex_match(method, generated)) << method;
     }
 
