@@ -20,10 +20,13 @@ static bool is_known_return(const struct stack_walker *walker, struct walk *walk
            follows_call(&walk->memory, pc);
 }
 
-static enum unwind_result step_by_frame_pointer(struct walk *walk) {
+// Where code has no frame pointer, the register can lead to any address that was left on the stack.
+static enum unwind_result step_by_frame_pointer(const struct stack_walker *walker, struct walk *walk) {
     if (!walk->frame.fp) return UNWOUND_ALL;
     if (walk->frame.fp < walk->frame.sp || walk->frame.fp % WORD) return UNWIND_LEFT_STACK;
-    walk->frame = caller_by_frame_pointer(&walk->memory, walk->frame.fp);
+    struct cpu_frame caller = caller_by_frame_pointer(&walk->memory, walk->frame.fp);
+    if (is_java_code(walker, caller.pc) && !follows_call(&walk->memory, caller.pc)) return UNWIND_LEFT_STACK;
+    walk->frame = caller;
     return UNWOUND_TO_CALLER;
 }
 
@@ -65,7 +68,7 @@ static enum unwind_result step(const struct stack_walker *walker, struct walk *w
     if (walk->is_from_outside && !walk->frame.fp)
         walk->frame.fp = find_frame_pointer(walker, walk, library, pc);
     if (walker->native_frames == NATIVE_BY_FRAME_POINTER && !walk->is_from_outside)
-        return step_by_frame_pointer(walk);
+        return step_by_frame_pointer(walker, walk);
     enum unwind_result result = unwind_step(library, &walk->memory, pc, &walk->frame);
     if (UNLIKELY(result == UNWIND_LACKS_INFO)) return step_without_table(walker, walk, library, pc);
     if (UNLIKELY(result == UNWIND_LACKS_RULE) && walk->hard_step)

@@ -52,6 +52,15 @@ static const struct java_method *interpreted_method(const struct java_walker *wa
     return java_method_at(walker->layout, walker->tables, peek_word(frame.fp + METHOD_SLOT * WORD));
 }
 
+static struct cpu_frame caller_of_interpreted(const struct vm_layout *layout, uintptr_t fp) {
+    struct cpu_frame caller = caller_by_frame_size(fp, 2 * WORD);
+    // On AArch64 a callee takes over the unused part of an interpreted caller's frame, which is found by its
+    // fp anyway.
+    uintptr_t sender_sp = peek_word(fp + SENDER_SP_SLOT * WORD);
+    if (!HAS_LINK_REGISTER || !in_interpreter(layout, caller.pc)) caller.sp = sender_sp;
+    return caller;
+}
+
 static uintptr_t call_wrapper(const struct walk *walk, struct cpu_frame frame) {
     uintptr_t wrapper =
         lies_above(walk, frame.fp, frame.sp) ? peek_word(frame.fp + CALL_WRAPPER_SLOT * WORD) : 0;
@@ -64,13 +73,20 @@ static bool is_return_barrier(const struct vm_layout *layout, uintptr_t blob) {
 }
 
 // Whether a frame is one that has called something. Stale return addresses lie all over a stack, so a
-// compiled frame passes only if the `further` frames behind it do too.
+// Java frame passes only if the `further` frames behind it do too.
 static bool is_caller(const struct java_walker *walker, struct walk *walk, struct cpu_frame frame,
                       int further) {
     const struct vm_layout *layout = walker->layout;
     for (;; further--) {
         if (!in_code_cache(layout, frame.pc) || !lies_above(walk, frame.sp, walk->frame.sp)) return false;
-        if (in_interpreter(layout, frame.pc)) return interpreted_method(walker, walk, frame) != NULL;
+        if (in_interpreter(layout, frame.pc)) {
+            uintptr_t fp = frame.fp;
+            if (!interpreted_method(walker, walk, frame)) return false;
+            if (!further) return true;
+            frame = caller_of_interpreted(layout, fp);
+            if (frame.sp <= fp) return false;
+            continue;
+        }
         if (frame.pc == layout->code.call_stub_return) return call_wrapper(walk, frame) != 0;
         const struct java_site *site = java_site_of_return(layout, walker->tables, frame.pc);
         if (!site) {
@@ -136,11 +152,7 @@ static enum step step_interpreted(const struct java_walker *walker, struct walk 
     if (bci >= method->code_size) bci = peek_word(fp + layout->bcp_slot * WORD) - code;
     if (!add_interpreted(walker, walk, method, bci < method->code_size ? bci : 0)) return STEP_STOPPED;
 
-    struct cpu_frame caller = caller_by_frame_size(fp, 2 * WORD);
-    // On AArch64 a callee takes over the unused part of an interpreted caller's frame, which is found by its
-    // fp anyway.
-    uintptr_t sender_sp = peek_word(fp + SENDER_SP_SLOT * WORD);
-    if (!HAS_LINK_REGISTER || !in_interpreter(layout, caller.pc)) caller.sp = sender_sp;
+    struct cpu_frame caller = caller_of_interpreted(layout, fp);
     if (!lies_above(walk, caller.sp, fp + WORD) || !in_code_cache(layout, caller.pc))
         return stop(walker, walk, BROKEN_INTERPRETED_FRAME);
     walk_move_to(walk, caller);

@@ -238,6 +238,16 @@ TEST_F(WalkerOptions, CstackChoosesTheNativeFrames) {
     EXPECT_EQ(roots_and_kinds("fp"), (std::set<std::string>{"Stacks.main", "not unwound", "java", "native"}));
 }
 
+TEST_F(WalkerOptions, AStrayFramePointerMakesUpNoJavaFrame) {
+    Recording recording =
+        profile(java(newest_jdk(), "interval=1ms,cstack=fp", {"-Xbatch", "Stacks", "misled"}));
+    EXPECT_GT(recording.count_with("spin_under_false_caller"), 50U);
+    EXPECT_EQ(recording.count([](const Event &sample) {
+        return sample.thread() == "misled" && sample.stack->has("Natives.mislead");
+    }),
+              0U);
+}
+
 TEST_F(WalkerOptions, ALibraryAtAnothersAddressNeverGetsItsNames) {
     Recording recording = profile(
         host({"start,interval=500us,file=out.jfr", "@swap_plugins:" + build_path("test/lib"), "stop"}));

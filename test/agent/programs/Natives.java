@@ -53,6 +53,8 @@ final class Natives {
 
     static native void callBackOnNativeThread(Runnable task);
 
+    static native void mislead(boolean inEarnest);
+
     static native void setContextId(long id);
 
     static native void probe(long number);

@@ -136,6 +136,10 @@ public class Stacks {
             case "direct": allocateDirect(); break;
             case "unload": unload(); break;
             case "awkward": awkward(); break;
+            case "misled":
+                Natives.load();
+                for (int left = 20_000; left >= 0; left--) Natives.mislead(left == 0);
+                break;
             default:
                 shallow();
                 recurse(100);

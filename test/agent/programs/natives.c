@@ -68,6 +68,24 @@ NATIVE(void, spinOnNativeThread, jint microseconds) {
     pthread_join(thread, NULL);
 }
 
+static DISTINCT void *spin_under_false_caller(void *address) {
+    pthread_setname_np(pthread_self(), "misled");
+    void *volatile *frame = __builtin_frame_address(0);
+    void *return_address = frame[1];
+    frame[1] = address;
+    spin_us(200000);
+    frame[1] = return_address;
+    return NULL;
+}
+
+// On another thread, the frame pointer leads into this method's compiled code, where no call returns to.
+NATIVE(void, mislead, jboolean in_earnest) {
+    pthread_t thread;
+    if (!in_earnest) return;
+    pthread_create(&thread, NULL, spin_under_false_caller, (char *)__builtin_return_address(0) + 8);
+    pthread_join(thread, NULL);
+}
+
 NATIVE(void, setContextId, jlong id) {
     asprof_set_context_id(id);
 }
