@@ -133,7 +133,8 @@ static bool turn_on(JNIEnv *jni) {
     if (!probed.jvmti)
         probed.jvmti = jvm_new_environment(&(jvmtiCapabilities){.can_retransform_classes = 1},
                                            &(jvmtiEventCallbacks){.ClassFileLoadHook = on_class_file});
-    if (probed.jvmti && !probed.has_receiver) probed.has_receiver = define_receiver(jni);
+    if (!probed.jvmti) return false;
+    if (!probed.has_receiver) probed.has_receiver = define_receiver(jni);
     return probed.has_receiver && turn(JVMTI_ENABLE) && remake_classes(jni);
 }
 

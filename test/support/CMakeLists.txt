@@ -1,5 +1,7 @@
 add_library(test_support STATIC allocations.cpp files.cpp jdk.cpp process.cpp recording.cpp)
 set_target_properties(test_support PROPERTIES UNITY_BUILD ON)
+# Only the programs that wrap malloc can link it.
+set_source_files_properties(allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(test_support PRIVATE -O1) # it parses recordings
 contrail_test_classes(support_classes DumpRecording.java FLAGS --release 11)
 add_dependencies(test_support support_classes)
