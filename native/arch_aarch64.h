@@ -39,11 +39,6 @@ static inline bool is_direct_call(uint32_t instruction) {
     return instruction >> 26 == 0x25;
 }
 
-// Of the `b` or `bl` at `pc`.
-static inline uintptr_t branch_target(uintptr_t pc, uint32_t instruction) {
-    return pc + (intptr_t)((int32_t)(instruction << 6) >> 4);
-}
-
 // One load, listed in a table that the fault guard searches. If it faults, the guard skips it, leaving 0.
 #define GUARDED_LOAD(instruction, value, address)                                                            \
     __asm__ volatile("mov %0, xzr\n"                                                                         \

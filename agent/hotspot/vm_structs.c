@@ -22,15 +22,13 @@ bool vm_structs_open(struct vm_structs *structs, void *libjvm) {
     bool found = true;
     structs->fields = open_table(libjvm, "Struct", "EntryTypeNameOffset", &found);
     structs->types = open_table(libjvm, "Type", "EntryTypeNameOffset", &found);
-    structs->constants = open_table(libjvm, "IntConstant", "EntryNameOffset", &found);
     structs->field_name = exported(libjvm, "Struct", "EntryFieldNameOffset", &found);
     structs->field_type = exported(libjvm, "Struct", "EntryTypeStringOffset", &found);
     structs->field_is_static = exported(libjvm, "Struct", "EntryIsStaticOffset", &found);
     structs->field_offset = exported(libjvm, "Struct", "EntryOffsetOffset", &found);
     structs->field_address = exported(libjvm, "Struct", "EntryAddressOffset", &found);
     structs->type_size = exported(libjvm, "Type", "EntrySizeOffset", &found);
-    structs->constant_value = exported(libjvm, "IntConstant", "EntryValueOffset", &found);
-    return found && structs->fields.rows && structs->types.rows && structs->constants.rows;
+    return found && structs->fields.rows && structs->types.rows;
 }
 
 static const char *text_in(const char *row, size_t column) {
@@ -61,12 +59,6 @@ bool vm_structs_field(const struct vm_structs *structs, const char *name, struct
         return true;
     }
     return false;
-}
-
-bool vm_structs_constant(const struct vm_structs *structs, const char *name, int32_t *value) {
-    const char *row = find_row(&structs->constants, structs->constants.rows, name, strlen(name));
-    if (row) *value = *(const int32_t *)(row + structs->constant_value);
-    return row != NULL;
 }
 
 intptr_t vm_structs_offset(const struct vm_structs *structs, const char *name) {

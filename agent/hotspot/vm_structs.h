@@ -14,8 +14,8 @@ struct vm_table {
 };
 
 struct vm_structs {
-    struct vm_table fields, types, constants;
-    size_t field_name, field_type, field_is_static, field_offset, field_address, type_size, constant_value;
+    struct vm_table fields, types;
+    size_t field_name, field_type, field_is_static, field_offset, field_address, type_size;
 };
 
 struct vm_field {
@@ -38,5 +38,3 @@ bool vm_structs_encoding(const struct vm_structs *structs, const char *const nam
 
 // 0 if the type is unknown.
 size_t vm_structs_size(const struct vm_structs *structs, const char *type);
-
-bool vm_structs_constant(const struct vm_structs *structs, const char *name, int32_t *value);
