@@ -16,7 +16,8 @@ public final class Director {
     private static final String SOURCES = "all,interval=100us,wall=100us,alloc=16k,lock=0,nativemem=16k,nativelock=0,jstackdepth=200";
     private static final String[] ENGINES = {"", "", "", ",event=ctimer"};
     private static final String[] EXTRAS = {"", ",jstackdepth=2048", ",chunksize=256k", ",loop=500ms", ",maxage=1h", ",cstack=vmx",
-        ",cstack=fp", ",jstackdepth=20", ",features=vtable+comptask", ",threadlabel,memlimit=3m"};
+        ",cstack=fp", ",jstackdepth=20", ",features=vtable+comptask", ",threadlabel,memlimit=3m",
+        ",trace=Stress.serve,trace=Shape*.*:20us,record-cpu"};
     private static final String[] DUMPS = {"dump", "dump,file=dump.jfr", "dump,file=dump.html", "dump,otlp,file=dump.pb",
         "status", "metrics"};
     private static final long LONGEST_PAUSE_NANOS = 300_000_000_000L;

@@ -162,9 +162,10 @@ class Stress : public testing::Test {
         Outcome found = run({jdk.tool("java"), "-cp", class_path, "CallEdges", dir / "methods"});
         ASSERT_EQ(found.status, 0) << found.err;
         for (const std::string &method : lines_after("ok ", found.out)) methods.erase(method);
-        // What the JDK, its recorder and Spring generate is in no class file.
+        // What the JDK, its recorder, Spring and the option trace generate is in no class file.
         const std::regex generated(
             R"(\S*(\$\$Lambda|LambdaForm\$|\$Holder|\$Species_|\$Proxy\d|Generated\w*Accessor\d)"
+            R"(|ContrailProbes_0x)"
             R"(|CGLIB\$\$|EventHandler(\w*\d|Proxy)|jdk\.\S*Event |\.MethodHandle (invokeBasic|linkTo)).*)");
         for (const std::string &method : methods) EXPECT_TRUE(std::regex_match(method, generated)) << method;
     }
