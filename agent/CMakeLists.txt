@@ -1,8 +1,8 @@
 # Files named *_sigsafe.c run in signal handlers. A test checks what they import.
 contrail_room(agent
     agent.c borrower.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c jfr_sync.c kernel_name.c log.c
-    method_pattern.c name_list.c options.c options_settle.c own_file.c own_thread.c quantity.c scout.c session.c
-    status.c threads.c virtual_tags.c
+    method_pattern.c name_list.c options.c options_settle.c own_file.c own_thread.c quantity.c scout.c secrets.c
+    session.c status.c threads.c virtual_tags.c
     capture_sigsafe.c kernel_name_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
 
     bytecode/code.c bytecode/constants.c bytecode/probes.c bytecode/stack_maps.c

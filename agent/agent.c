@@ -5,7 +5,6 @@
 #include "agent/fleet/spooler.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/recorder/recorder.h"
-#include "agent/sources/user.h"
 #include "agent/status.h"
 #include "agent/uncancelled.h"
 

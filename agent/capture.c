@@ -1,5 +1,9 @@
 #include "agent/capture.h"
 
+enum { MOST_USER_EVENT_TYPES = 4096 };
+
+struct name_list user_event_types = NAME_LIST(MOST_USER_EVENT_TYPES);
+
 struct ring_slot capture_wait_for_room(struct thread *thread) {
     struct ring_slot slot = capture_begin(thread);
     if (LIKELY(slot.record)) return slot;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/hotspot/code_tables.h"
+#include "agent/name_list.h"
 #include "agent/recorder/rings.h"
 #include "agent/threads.h"
 
@@ -92,6 +93,8 @@ void capture_end(struct ring_slot slot, size_t payload_size);
 void capture_cancel(struct ring_slot slot);
 
 // The rest is not for signal handlers.
+
+extern struct name_list user_event_types; // a record of a user event holds its number here
 
 // Like capture_begin, but waits up to a second for room. The slot is empty if none comes, or nothing is being
 // recorded.

@@ -39,11 +39,8 @@ bool utf8_is_valid(const void *bytes, size_t size) {
 }
 
 void utf8_put_code_point(struct buffer *out, uint32_t code_point) {
-    if (is_surrogate(code_point) || code_point > LAST_CODE_POINT) code_point = REPLACEMENT;
-    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int followers = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    buffer_put_byte(out, lead[followers] | code_point >> 6 * followers);
-    while (followers--) buffer_put_byte(out, 0x80 | (code_point >> 6 * followers & 0x3f));
+    char text[UTF8_LONGEST];
+    buffer_put(out, text, utf8_encode(code_point, text));
 }
 
 void utf8_put_repaired(struct buffer *out, const void *bytes, size_t size) {

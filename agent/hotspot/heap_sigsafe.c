@@ -1,5 +1,6 @@
 #include "agent/hotspot/heap.h"
 
+#include "base/utf8.h"
 #include "native/memory.h"
 
 struct heap heap;
@@ -34,27 +35,19 @@ bool heap_weak_is_cleared(jweak reference) {
     return is_null(LOAD_RELAXED(*(const uintptr_t *)((uintptr_t)reference & ~(uintptr_t)HANDLE_TAG_BITS)));
 }
 
-static size_t put_code_point(uint32_t code, char *text) {
-    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i; i--, code >>= 6) text[i] = (char)(0x80 | (code & 0x3f));
-    text[0] = (char)(leads[size] | code);
-    return size;
-}
-
 intptr_t heap_string(uintptr_t string, char *text, size_t most) {
     uintptr_t array = heap_field(string, heap.string_value);
     if (!heap_is_object(array)) return -1;
     bool is_wide = peek_u8(string + heap.string_coder);
     uintptr_t at = array + heap.array_bytes, end = at + (uint32_t)peek_i32(array + heap.array_length);
     size_t size = 0;
-    for (; at < end && size + 4 <= most; at += 1 + is_wide) {
+    for (; at < end && size + UTF8_LONGEST <= most; at += 1 + is_wide) {
         uint32_t code = is_wide ? peek_u16(at) : peek_u8(at);
         if (code >> 10 == 0xd800 >> 10 && at + 2 < end && peek_u16(at + 2) >> 10 == 0xdc00 >> 10) {
             at += 2;
             code = 0x10000 + ((code & 0x3ff) << 10 | (peek_u16(at) & 0x3ff));
         }
-        size += put_code_point(code >> 11 == 0xd800 >> 11 ? 0xfffd : code, text + size);
+        size += utf8_encode(code, text + size);
     }
     return (intptr_t)size;
 }

@@ -1,7 +1,7 @@
 #include "agent/recorder/events.h"
 
+#include "agent/capture.h"
 #include "agent/recorder/unfinished.h"
-#include "agent/sources/user.h"
 
 void events_begin_chunk(struct events *events, int64_t now) {
     jfr_add_fixed_constants(&events->chunk.batch);

@@ -1,7 +1,7 @@
 #include "agent/sources/proc.h"
 
-#include "agent/fleet/secrets.h"
 #include "agent/own_thread.h"
+#include "agent/secrets.h"
 #include "base/id_map.h"
 #include "jfr/encode.h"
 #include "native/processes.h"

@@ -5,11 +5,9 @@
 
 #include <errno.h>
 
-enum { LONGEST_TYPE_NAME = 1024, MOST_TYPES = 4096 };
+enum { LONGEST_TYPE_NAME = 1024 };
 
 _Static_assert(ASPROF_MAX_JFR_EVENT_LENGTH <= LARGEST_PAYLOAD, "a record holds any user event");
-
-struct name_list user_event_types = NAME_LIST(MOST_TYPES);
 
 int asprof_create_user_jfr_key(const char *name) {
     size_t size = name ? strlen(name) : 0;

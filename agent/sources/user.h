@@ -1,9 +1,7 @@
 // Events that the program emits itself. The functions are those of asprof.h.
 #pragma once
 
-#include "agent/name_list.h"
-
-extern struct name_list user_event_types;
+#include <stdint.h>
 
 // Writes a profiler.Span, as asprof_emit_user_jfr writes its event. The times are CLOCK_MONOTONIC. `tag` is
 // NULL, or valid UTF-8 of at most ASPROF_MAX_JFR_EVENT_LENGTH bytes.

@@ -1,4 +1,4 @@
-#include "agent/fleet/secrets.h"
+#include "agent/secrets.h"
 
 #include "base/wildcard.h"
 
