@@ -43,7 +43,8 @@ class Walker : public ProfiledOnJdk {
             if (line[0] != 'o') examples += line + "\n";
         }
         EXPECT_GT(right, 1000);
-        EXPECT_LE(unplaced, right * 0.01);
+        // JDK 8 does not always say where a method was inlined, and C2 may choose a hot loop for that.
+        EXPECT_LE(unplaced, right * (GetParam().version == 8 ? 0.1 : 0.01));
         return wrong / (right + wrong);
     }
 };
