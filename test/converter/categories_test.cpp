@@ -79,8 +79,7 @@ TEST_F(Categories, OnlyAKnownTierIsCalledC2) {
 }
 
 TEST_F(Categories, TheExampleBuildsAgainstTheInstalledLibraryAlone) {
-    succeed({"cmake", "--install", build_path("tools/jfrconv/library"), "--component", "reader", "--prefix",
-             dir.path()});
+    succeed({"cmake", "--install", build_path(""), "--component", "reader", "--prefix", dir.path()});
     shell("cc -std=c99 -Wall -Wextra -pedantic -Werror -Iinclude '" +
           source_path("examples/categories/categories.c") +
           "' -Llib -Llib64 -Wl,-rpath,$PWD/lib:$PWD/lib64 -lcontrail_reader -o categories");

@@ -344,7 +344,14 @@ TEST_F(Sending, ASenderThatCannotWorkFailsTheStart) {
 TEST_F(Fleet, TheAgentHasNoMeansToReachTheNetwork) {
     std::string imports = run({"nm", "-D", "-u", build_path("lib/libcontrail.so")}).out;
     EXPECT_THAT(imports, HasSubstr(" socketpair@"));
-    EXPECT_THAT(imports, Not(testing::ContainsRegex(" (socket|connect|getaddrinfo|curl_[a-z_]*)(@|\n)")));
+    EXPECT_THAT(imports, Not(testing::ContainsRegex(" (getaddrinfo|curl_[a-z_]*)(@|\n)")));
+
+    // fdtransfer alone makes a socket, and a local one.
+    const char *list = "find agent base fleet jfr native profile -name '*.o' | xargs nm -A -u |"
+                       "grep -E ' (socket|connect)$' | sed 's/:.*//; s,.*/,,' | sort -u";
+    EXPECT_EQ(run({"sh", "-c", list}, {build_path("")}).out, "borrower.c.o\n");
+    EXPECT_EQ(run({"grep", "-o", "socket([A-Z_0-9]*", source_path("agent/borrower.c")}).out,
+              "socket(AF_UNIX\n");
 }
 
 } // namespace
