@@ -1,6 +1,6 @@
 #include "agent/borrower.h"
 
-#include "agent/fleet/held_fd.h"
+#include "agent/held_fd.h"
 #include "base/loan.h"
 #include "base/macros.h"
 #include "native/perf_clock.h"

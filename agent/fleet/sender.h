@@ -4,7 +4,7 @@
 // no child of the program's and has none of its pipes, so nothing that waits for the program waits for it.
 #pragma once
 
-#include "agent/fleet/held_fd.h"
+#include "agent/held_fd.h"
 #include "agent/options.h"
 #include "native/libraries.h"
 
