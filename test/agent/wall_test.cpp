@@ -41,7 +41,12 @@ TEST_P(WallOnJdk, IsTrueOnBusyCoresAndAcrossFiles) {
             return event.thread() == "phases" && event.number("contextId") == context &&
                    event.stack->has(methods[context]) && event.stack->root() == "java.lang.Thread.run";
         });
-        EXPECT_NEAR(samples * 5e6, truth, truth * 0.05) << methods[context];
+        // The thread computes last. Without a core, it may still owe samples when it ends.
+        int64_t owed = samples_in(events, [&](const Event &event) {
+            return context == 3 && event.thread() == "phases" && event.stack->has("[unsampled_thread_end]");
+        });
+        EXPECT_NEAR((samples + owed) * 5e6, truth, truth * 0.05) << methods[context];
+        EXPECT_LE(owed * 5e6, truth / 3); // that is one round
         int64_t sleeping = samples_in(events, [&](const Event &event) {
             return event.number("contextId") == context && event.text("state") == "STATE_SLEEPING";
         });
