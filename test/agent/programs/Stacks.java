@@ -69,7 +69,8 @@ public class Stacks {
     static void unload() throws Exception {
         Natives.load();
         int unloaded = 0;
-        for (int i = 0; i < 30; i++) {
+        // A method that waits for the compiler keeps its class.
+        for (int i = 0; unloaded < 30 && i < 600; i++) {
             WeakReference<Object> loader = runDoomed();
             System.gc();
             if (loader.get() == null) unloaded++;
