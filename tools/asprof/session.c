@@ -39,6 +39,9 @@ static int explain_refusal(const struct target *target, const char *library, con
              "-XX:+EnableDynamicAgentLoading, "
              "or with the profiler: -agentpath:/path/to/libcontrail.so=start,file=out.jfr",
              target->pid);
+    else if (strstr(reason, "live phase"))
+        fail(error, ESRCH, "JVM %d is exiting, or has not finished starting. If it stays, try again.",
+             target->pid);
     else
         fail(error, ENOEXEC,
              "JVM %d could not load %s.\n%sThe JVM must be able to read it, on a mount without noexec, and "
