@@ -48,6 +48,14 @@ bool follows_call(struct memory_view *memory, uintptr_t pc);
 // prologue.
 intptr_t size_of_locals(struct memory_view *memory, uintptr_t function);
 
+// Lists an instruction in a table that the fault guard searches. If it faults, the guard skips it.
+#define WITH_FIXUP(instruction)                                                                              \
+    "1: " instruction "\n"                                                                                   \
+    "2: .pushsection contrail_fixups, \"a\"\n"                                                               \
+    ".balign 4\n"                                                                                            \
+    ".long 1b - ., 2b - .\n"                                                                                 \
+    ".popsection"
+
 #if defined(__x86_64__)
 #include "native/arch_x86_64.h"
 #elif defined(__aarch64__)

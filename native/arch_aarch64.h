@@ -39,16 +39,9 @@ static inline bool is_direct_call(uint32_t instruction) {
     return instruction >> 26 == 0x25;
 }
 
-// One load, listed in a table that the fault guard searches. If it faults, the guard skips it, leaving 0.
+// One load, which leaves 0 if it faults.
 #define GUARDED_LOAD(instruction, value, address)                                                            \
-    __asm__ volatile("mov %0, xzr\n"                                                                         \
-                     "1: " instruction "\n"                                                                  \
-                     "2: .pushsection contrail_fixups, \"a\"\n"                                              \
-                     ".balign 4\n"                                                                           \
-                     ".long 1b - ., 2b - .\n"                                                                \
-                     ".popsection"                                                                           \
-                     : "=&r"(value)                                                                          \
-                     : "r"(address))
+    __asm__ volatile("mov %0, xzr\n" WITH_FIXUP(instruction) : "=&r"(value) : "r"(address))
 #define LOAD_U64 "ldr %0, [%1]"
 #define LOAD_U32 "ldr %w0, [%1]"
 #define LOAD_U16 "ldrh %w0, [%1]"

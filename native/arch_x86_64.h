@@ -33,17 +33,9 @@ static inline uintptr_t plain_return_address(uintptr_t address) {
     return address;
 }
 
-// One load, listed in a table that the fault guard searches. If it faults, the guard skips it, leaving 0.
+// One load, which leaves 0 if it faults.
 #define GUARDED_LOAD(instruction, value, address)                                                            \
-    __asm__ volatile("xorl %k0, %k0\n"                                                                       \
-                     "1: " instruction "\n"                                                                  \
-                     "2: .pushsection contrail_fixups, \"a\"\n"                                              \
-                     ".balign 4\n"                                                                           \
-                     ".long 1b - ., 2b - .\n"                                                                \
-                     ".popsection"                                                                           \
-                     : "=&r"(value)                                                                          \
-                     : "r"(address)                                                                          \
-                     : "cc")
+    __asm__ volatile("xorl %k0, %k0\n" WITH_FIXUP(instruction) : "=&r"(value) : "r"(address) : "cc")
 #define LOAD_U64 "movq (%1), %0"
 #define LOAD_U32 "movl (%1), %k0"
 #define LOAD_U16 "movzwl (%1), %k0"
