@@ -184,24 +184,46 @@ static uintptr_t called_blob(const struct vm_layout *layout, uintptr_t blob, uin
     return target && blob_holds(layout, blob, target) ? target : 0;
 }
 
-// The AVX2 stubs for SHA build a frame, push rbp once more, and use it for a table. That copy points to the
-// frame, just above itself. Of several, the one that was called nearest before the pc is this stub's.
-static uintptr_t pushed_frame_pointer(const struct vm_layout *layout, uintptr_t blob,
-                                      struct cpu_frame frame) {
+// A place on the stack that returns from a call into the blob. Many stubs share one blob, and calls of the
+// others are left over in this stub's locals, so the call that leads nearest before the pc is the likeliest.
+struct stub_call {
+    uintptr_t slot, distance;
+};
+
+static const struct stub_call NO_STUB_CALL = {0, UINTPTR_MAX};
+
+static struct stub_call nearer_call(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc,
+                                    uintptr_t slot, struct stub_call best) {
+    uintptr_t entry = called_blob(layout, blob, peek_word(slot));
+    return entry && pc - entry < best.distance ? (struct stub_call){slot, pc - entry} : best;
+}
+
+enum { LARGEST_STUB_FRAME = 16384 };
+
+// The call that the stub's own frame returns to. The AVX2 stubs for SHA build a frame, push rbp once more,
+// and use it for a table. That copy points to the frame, just above itself.
+static struct stub_call call_of_own_frame(const struct vm_layout *layout, uintptr_t blob,
+                                          struct cpu_frame frame, bool may_lend_rbp) {
     enum { MOST_LOCALS = 1024, MOST_PUSHED = 256 };
-    uintptr_t best = 0, best_entry = 0;
-    for (uintptr_t slot = frame.sp; slot < frame.sp + MOST_LOCALS; slot += WORD) {
+    struct stub_call best = NO_STUB_CALL;
+    if (frame.fp - frame.sp < LARGEST_STUB_FRAME)
+        return nearer_call(layout, blob, frame.pc, frame.fp + WORD, best);
+    for (uintptr_t slot = frame.sp; may_lend_rbp && slot < frame.sp + MOST_LOCALS; slot += WORD) {
         uintptr_t fp = peek_word(slot);
-        uintptr_t entry =
-            fp > slot && fp - slot < MOST_PUSHED ? called_blob(layout, blob, peek_word(fp + WORD)) : 0;
-        if (!entry || entry > frame.pc || entry < best_entry) continue;
-        best = fp;
-        best_entry = entry;
+        if (fp > slot && fp - slot < MOST_PUSHED) best = nearer_call(layout, blob, frame.pc, fp + WORD, best);
     }
     return best;
 }
 
-enum { LARGEST_STUB_FRAME = 16384 };
+// The call of a stub that has only pushed a few registers.
+static struct stub_call call_near_top(const struct vm_layout *layout, uintptr_t blob,
+                                      struct cpu_frame frame) {
+    enum { MOST_PUSHED = 16 * WORD };
+    struct stub_call best = NO_STUB_CALL;
+    for (uintptr_t slot = frame.sp; slot < frame.sp + MOST_PUSHED && slot != frame.fp; slot += WORD)
+        best = nearer_call(layout, blob, frame.pc, slot, best);
+    return best;
+}
 
 static void add_frame_pointer(struct caller_candidates *callers, struct cpu_frame frame) {
     if (frame.fp - frame.sp < LARGEST_STUB_FRAME)
@@ -253,15 +275,14 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
         add_candidate(callers, caller_by_frame_size(frame.sp, size), false);
     // With no frame pointer of its own, a stub leaves rbp at an older frame, so a call of it is looked for
     // first.
-    for (uintptr_t pushed = 0; pushed < 16 * WORD && frame.sp + pushed != frame.fp; pushed += WORD) {
-        if (!called_blob(layout, blob, peek_word(frame.sp + pushed))) continue;
-        bool rbp_is_own = frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + WORD));
-        if (rbp_is_own && pushed) break;
-        struct cpu_frame caller = bare(frame, pushed);
+    struct stub_call own = call_of_own_frame(layout, blob, frame, interrupted && !size);
+    struct stub_call near = call_near_top(layout, blob, frame);
+    bool lends_rbp = own.slot && own.slot != frame.fp + WORD;
+    if (near.slot && near.distance <= own.distance && (near.slot == frame.sp || !own.slot || lends_rbp)) {
+        struct cpu_frame caller = bare(frame, near.slot - frame.sp);
         add_candidate(callers, caller, false);
         caller.sp += 2 * WORD; // C1 pushes the arguments of a subtype check
         add_candidate(callers, caller, false);
-        break;
     }
     // The barrier at a method's entry pushes a word before it builds its frame.
     if (frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + 2 * WORD)))
@@ -272,10 +293,7 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
     // Stubs that pass an exception on are jumped to, after the frame that threw it is gone.
     bool passes_exception = blob_name_has(layout, blob, "unwind_exception");
     if (!passes_exception) add_frame_pointer(callers, frame);
-    uintptr_t pushed_fp = interrupted && !size && frame.fp - frame.sp >= LARGEST_STUB_FRAME
-                              ? pushed_frame_pointer(layout, blob, frame)
-                              : 0;
-    if (pushed_fp) add_candidate(callers, caller_by_frame_size(pushed_fp, 2 * WORD), false);
+    if (lends_rbp) add_candidate(callers, caller_by_frame_size(own.slot - WORD, 2 * WORD), false);
     if (interrupted || passes_exception) {
         add_candidate(callers, bare(frame, 0), !passes_exception);
         add_candidate(callers, bare(frame, WORD), false);
