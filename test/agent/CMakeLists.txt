@@ -1,4 +1,5 @@
-contrail_test(agent_unit_test unit code_tables_test.cpp contexts_test.cpp options_test.cpp rings_test.cpp LINK contrail_agent)
+contrail_test(agent_unit_test unit code_tables_test.cpp contexts_test.cpp options_test.cpp rings_test.cpp
+    top_frame_test.cpp LINK contrail_agent)
 if(CONTRAIL_SANITIZE)
     return()
 endif()
