@@ -4,6 +4,25 @@ enum { MOST_USER_EVENT_TYPES = 4096 };
 
 struct name_list user_event_types = NAME_LIST(MOST_USER_EVENT_TYPES);
 
+bool capture_admits(enum category category) {
+    if (LIKELY(capture_has_allowance(category))) return true;
+    capture_count(NULL, 1, NO_REASON);
+    return false;
+}
+
+bool capture_event(struct record *record, enum record_kind kind, struct thread *thread, bool outlives_ring) {
+    if (UNLIKELY(!record)) {
+        // The rings are full, or all are held by threads that have lost their cores.
+        if (LOAD_RELAXED(capture.rings.open)) capture_count(NULL, 1, NO_REASON);
+        return false;
+    }
+    capture_describe(record, kind, thread, NULL);
+    if (outlives_ring) capture_copy_name(record);
+    capture_count(record, 1, capture_stack(record, thread, (struct walk_start){0}));
+    if (thread) thread->local.sample_counter = record->time;
+    return true;
+}
+
 struct ring_slot capture_wait_for_room(struct thread *thread) {
     struct ring_slot slot = capture_begin(thread);
     if (LIKELY(slot.record)) return slot;

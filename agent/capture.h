@@ -96,6 +96,13 @@ void capture_cancel(struct ring_slot slot);
 
 extern struct name_list user_event_types; // a record of a user event holds its number here
 
+// Like capture_has_allowance, but an event that is refused counts as dropped.
+bool capture_admits(enum category category);
+
+// Gives a record its head and the Java stack of the calling thread, and counts it. Without a record, the
+// event counts as dropped, and the result is false.
+bool capture_event(struct record *record, enum record_kind kind, struct thread *thread, bool outlives_ring);
+
 // Like capture_begin, but waits up to a second for room. The slot is empty if none comes, or nothing is being
 // recorded.
 struct ring_slot capture_wait_for_room(struct thread *thread);

@@ -17,10 +17,7 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread 
     if (!thread) return;
     int64_t estimate = heap_sampler_estimate(&thread->alloc, thread->hints.java_thread, size, alloc.interval);
     if (!LOAD_ACQUIRE(alloc.active) || LOAD_RELAXED(capture.is_outside_window)) return;
-    if (!capture_has_allowance(CATEGORY_ALLOC)) {
-        capture_count(NULL, 1, NO_REASON);
-        return;
-    }
+    if (!capture_admits(CATEGORY_ALLOC)) return;
     // The JVM is not called while a ring is held, or a pause would keep the recorder waiting.
     char class_name[LONGEST_CLASS_NAME];
     size_t name_size = capture_class_name(jvmti, class, class_name);
@@ -29,22 +26,14 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread java_thread 
 
     struct ring_slot slot = capture_begin(thread);
     struct record *record = slot.record;
-    enum reason broken = NO_REASON;
-    if (record && LOAD_ORDERED(alloc.active)) {
-        capture_describe(record, RECORD_ALLOCATION, thread, NULL);
-        if (references.object) capture_copy_name(record);
-        broken = capture_stack(record, thread, (struct walk_start){0});
-        thread->local.sample_counter = record->time;
+    if (LOAD_ORDERED(alloc.active) && capture_event(record, RECORD_ALLOCATION, thread, references.object)) {
         struct object_part *part = (struct object_part *)record_payload(record);
         *part = (struct object_part){.size = size, .estimate = estimate};
         memcpy(part->class_name, class_name, name_size);
         capture_seal(record, sizeof *part + name_size);
         if (references.object) live_keep(record, &references);
     }
-    if (slot.ring) {
-        capture_count(record, 1, broken);
-        rings_give_back(&capture.rings, slot);
-    }
+    if (slot.ring) rings_give_back(&capture.rings, slot);
     if (alloc.keeps_objects) live_tidy(jni, &references);
 }
 

@@ -32,10 +32,7 @@ static bool end_wait(int64_t start, struct wait_part *wait) {
 }
 
 static void record_wait(JNIEnv *jni, enum record_kind kind, jobject lock, const struct wait_part *wait) {
-    if (!capture_has_allowance(CATEGORY_LOCK)) {
-        capture_count(NULL, 1, NO_REASON);
-        return;
-    }
+    if (!capture_admits(CATEGORY_LOCK)) return;
     char class_name[LONGEST_CLASS_NAME];
     jclass class = (*jni)->GetObjectClass(jni, lock);
     size_t name_size = capture_class_name(locks.jvmti, class, class_name);
@@ -43,18 +40,12 @@ static void record_wait(JNIEnv *jni, enum record_kind kind, jobject lock, const 
 
     struct thread *thread = thread_self();
     struct ring_slot slot = capture_begin(thread);
-    struct record *record = slot.record;
-    enum reason broken = NO_REASON;
-    if (record) {
-        capture_describe(record, kind, thread, NULL);
-        broken = capture_stack(record, thread, (struct walk_start){0});
-        if (thread) thread->local.sample_counter = record->time;
-        struct wait_part *part = (struct wait_part *)record_payload(record);
+    if (capture_event(slot.record, kind, thread, false)) {
+        struct wait_part *part = (struct wait_part *)record_payload(slot.record);
         *part = *wait;
         part->address = *(const uintptr_t *)lock;
         memcpy(part->class_name, class_name, name_size);
     }
-    if (slot.ring) capture_count(record, 1, broken);
     capture_end(slot, sizeof *wait + name_size);
 }
 

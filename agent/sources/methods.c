@@ -16,24 +16,16 @@ static bool is_wanted(jint tag) {
 }
 
 static void record_call(enum record_kind kind, const void *payload, size_t size) {
-    if (!capture_has_allowance(kind == RECORD_CPU ? CATEGORY_CPU : CATEGORY_TRACE)) {
-        capture_count(NULL, 1, NO_REASON);
-        return;
-    }
+    if (!capture_admits(kind == RECORD_CPU ? CATEGORY_CPU : CATEGORY_TRACE)) return;
     struct thread *thread = thread_self();
     struct ring_slot slot = capture_begin(thread);
     struct record *record = slot.record;
-    enum reason broken = NO_REASON;
-    if (record) {
-        capture_describe(record, kind, thread, NULL);
-        broken = capture_stack(record, thread, (struct walk_start){0});
+    if (capture_event(record, kind, thread, false)) {
         uint64_t *frames = record_frames(record);
         if (record->frame_count > 1)
             memmove(frames, frames + 1, --record->frame_count * sizeof *frames); // the probe
-        if (thread) thread->local.sample_counter = record->time;
         memcpy(record_payload(record), payload, size);
     }
-    if (slot.ring) capture_count(record, 1, broken);
     capture_end(slot, size);
 }
 

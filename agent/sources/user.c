@@ -31,11 +31,7 @@ static int result_without_room(void) {
 }
 
 int user_emit_span(int64_t start, int64_t end, const char *tag) {
-    if (!LOAD_RELAXED(capture.rings.open)) return 0;
-    if (!capture_has_allowance(CATEGORY_SPAN)) {
-        capture_count(NULL, 1, NO_REASON);
-        return 0;
-    }
+    if (!LOAD_RELAXED(capture.rings.open) || !capture_admits(CATEGORY_SPAN)) return 0;
     struct ring_slot slot = begin_record(thread_self(), RECORD_SPAN);
     if (!slot.record) return result_without_room();
     struct span_times *times = (struct span_times *)record_payload(slot.record);

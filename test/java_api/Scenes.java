@@ -4,9 +4,11 @@ import java.lang.management.ManagementFactory;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** Short programs on contrail.jar. The first argument names the method to run. */
@@ -78,6 +80,29 @@ public class Scenes {
             threads[t].start();
         }
         for (Thread thread : threads) thread.join();
+    }
+
+    static void counted() {}
+
+    static void countFrom(int depth) {
+        if (depth > 0) countFrom(depth - 1);
+        for (int i = 0; depth == 0 && i < 1000; i++) counted();
+    }
+
+    /** Far more threads than rings, with walks so long that they lose their cores while they hold one. */
+    public static void crowd() throws InterruptedException {
+        Profiler.execute("start,event=Scenes.counted,jstackdepth=65536,file=out.jfr");
+        Thread[] threads = new Thread[64];
+        CyclicBarrier together = new CyclicBarrier(threads.length);
+        for (int t = 0; t < threads.length; t++) threads[t] = new Thread(new FutureTask<>(() -> {
+            together.await();
+            countFrom(1000);
+            return null;
+        }));
+        for (Thread thread : threads) thread.start();
+        for (Thread thread : threads) thread.join();
+        Profiler.execute("stop");
+        System.out.print(Profiler.execute("metrics"));
     }
 
     public static void leakingScopes() {

@@ -192,6 +192,12 @@ TEST_F(JavaApi, EveryChunkHasTheLabelsOfShortLivedContexts) {
     EXPECT_GT(afterwards, 0U);
 }
 
+TEST_F(JavaApi, MetricsCountAnEventThatFindsEveryRingHeld) {
+    Outcome outcome = run_java(newest_jdk(), {"Scenes", "crowd"});
+    ASSERT_THAT(outcome, Succeeds());
+    EXPECT_THAT(outcome.out, HasSubstr("\nsamples_total 64000\n"));
+}
+
 TEST_F(JavaApi, AContextFollowsItsVirtualThread) {
     if (newest_jdk().version < 21) GTEST_SKIP() << "virtual threads need JDK 21";
     Outcome outcome = run_java(newest_jdk(), with_agent("=start,interval=1ms,file=out.jfr") +
