@@ -2,7 +2,9 @@
 
 #include "agent/threads.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 enum { STACK_BYTES = 2 << 20 }; // the demangler recurses deeply
@@ -52,6 +54,15 @@ int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return -result;
+}
+
+int own_thread_start_with_copy(void *(*routine)(void *), const void *argument, size_t size,
+                               struct error *error) {
+    void *copy = malloc(size);
+    int result = copy ? own_thread_start(NULL, routine, memcpy(copy, argument, size)) : -ENOMEM;
+    if (!result) return 0;
+    free(copy);
+    return own_thread_refuse(result, error);
 }
 
 int own_thread_refuse(int result, struct error *error) {

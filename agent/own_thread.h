@@ -5,9 +5,14 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 // With NULL for `handle` the thread is detached. Returns 0 or a negative errno.
 int own_thread_start(pthread_t *handle, void *(*routine)(void *), void *argument);
+
+// Starts a detached thread with its own copy of an argument, which it frees.
+int own_thread_start_with_copy(void *(*routine)(void *), const void *argument, size_t size,
+                               struct error *error);
 
 // Puts a failed start into words, and returns its result.
 int own_thread_refuse(int result, struct error *error);

@@ -5,7 +5,6 @@
 #include "agent/own_thread.h"
 #include "agent/sources/wall.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { THREADS_A_SECOND = 2000, FEWEST_THREADS = 32, MOST_THREADS = 512 };
@@ -92,14 +91,9 @@ static void *run_sampler(void *argument) {
 static int start(const struct options *options, struct error *error) {
     if (!options->wall_interval || options->filter || !jvm_access() || !virtual_layout.is_ready)
         return SOURCE_IS_OFF;
-    struct run *run = malloc(sizeof *run);
-    if (run)
-        *run = (struct run){
-            .number = parked.run_number, .interval = options->wall_interval, .signal = (int)options->signal};
-    int result = run ? own_thread_start(NULL, run_sampler, run) : -ENOMEM;
-    if (!result) return 0;
-    free(run);
-    return own_thread_refuse(result, error);
+    struct run run = {
+        .number = parked.run_number, .interval = options->wall_interval, .signal = (int)options->signal};
+    return own_thread_start_with_copy(run_sampler, &run, sizeof run, error);
 }
 
 static void stop(void) {

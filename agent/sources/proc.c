@@ -6,7 +6,6 @@
 #include "jfr/encode.h"
 #include "native/processes.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { LONGEST_COMMAND = 1024 }; // its repair to UTF-8 may triple it
@@ -113,16 +112,11 @@ static void *run_sampler(void *argument) {
 
 static int start(const struct options *options, struct error *error) {
     if (!options->process_period) return SOURCE_IS_OFF;
-    struct run *run = malloc(sizeof *run);
-    if (run)
-        *run = (struct run){.number = proc.run_number,
-                            .signal = (int)options->signal,
-                            .period = options->process_period,
-                            .memory = sysconf(_SC_PHYS_PAGES) * getpagesize()};
-    int result = run ? own_thread_start(NULL, run_sampler, run) : -ENOMEM;
-    if (!result) return 0;
-    free(run);
-    return own_thread_refuse(result, error);
+    struct run run = {.number = proc.run_number,
+                      .signal = (int)options->signal,
+                      .period = options->process_period,
+                      .memory = sysconf(_SC_PHYS_PAGES) * getpagesize()};
+    return own_thread_start_with_copy(run_sampler, &run, sizeof run, error);
 }
 
 static void stop(void) {
