@@ -21,6 +21,10 @@ static struct {
     bool has_exit_key, is_abandoned;
 } registry = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
+// The calling thread has announced its end. A later destructor may still bring it to the agent, as one that
+// detaches it from the JVM does.
+static __thread bool is_past_its_end SIGNAL_SAFE_TLS;
+
 static void lock(void) {
     int cancel_state = uncancelled_begin();
     pthread_mutex_lock(&registry.mutex);
@@ -80,7 +84,7 @@ static struct thread *add_record(pid_t tid, bool is_self) {
     thread->is_bound = is_self;
     STORE_RELEASE(thread->tid, tid);
     if (is_self) this_thread = thread;
-    tell(thread, THREAD_STARTED);
+    tell(thread, is_self && is_past_its_end ? THREAD_EXISTS : THREAD_STARTED);
     return thread;
 }
 
@@ -90,7 +94,7 @@ static void on_thread_exit(void *record) {
     if (registry.is_abandoned) return;
     lock();
     tell(thread, THREAD_ENDING);
-    thread->has_ended = true;
+    thread->has_ended = is_past_its_end = true;
     STORE_RELEASE(this_thread, NULL);
     unlock();
 }

@@ -68,8 +68,8 @@ static inline struct thread *thread_self(void) {
 }
 
 enum thread_event {
-    THREAD_EXISTS,    // it was there when the watch began
-    THREAD_STARTED,   // since then
+    THREAD_EXISTS,    // it was there when the watch began, or goes on after THREAD_ENDING
+    THREAD_STARTED,   // during the watch, so all of its time counts
     THREAD_ENDING,    // on the thread itself
     THREAD_VANISHED,  // it has ended unannounced
     THREAD_UNWATCHED, // the watch ends
