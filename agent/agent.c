@@ -176,10 +176,11 @@ static void unlock_after_fork(void) {
     contexts_unlock();
 }
 
-// A child has the parent's memory and none of its threads. It records nothing, and its calls go on working.
+// A child has the parent's memory and none of its threads. Its calls go on working, but it can record only if
+// the parent never has.
 static void become_forked_child(void) {
     unlock_after_fork();
-    agent.is_forked_child = agent.session.state != SESSION_NEVER;
+    agent.is_forked_child = agent.session.state != SESSION_NEVER || !threads_follow_fork();
     if (!agent.is_forked_child) return;
     capture.rings.open = false;
     contexts_set_sweeper(NULL);

@@ -240,6 +240,19 @@ struct import_hook threads_creation_hook(void) {
     return (struct import_hook){"pthread_create", (void *)pthread_create, (void *)create_announced, false};
 }
 
+bool threads_follow_fork(void) {
+    if (pthread_mutex_trylock(&registry.mutex) != 0) return false;
+    if (this_thread) {
+        pid_t tid = current_tid();
+        id_map_remove(&registry.by_tid, this_thread->tid);
+        if (find(tid)) remove_record(find(tid));
+        id_map_put(&registry.by_tid, tid, (uintptr_t)this_thread); // there is room, so it allocates nothing
+        this_thread->tid = tid;
+    }
+    pthread_mutex_unlock(&registry.mutex);
+    return true;
+}
+
 void threads_abandon(void) {
     registry.is_abandoned = true;
     registry.watcher = NULL;

@@ -113,5 +113,9 @@ struct thread_name *thread_name_create(const void *text, size_t size, int64_t ja
 // Has new threads announce themselves while they are watched.
 struct import_hook threads_creation_hook(void);
 
-// Call it in the child of a fork, where the registry's mutex may be held for good.
+// In the child of a fork, gives the calling thread's record its new id. False if the registry's mutex is held
+// for good.
+bool threads_follow_fork(void);
+
+// For a child that is not to record. The mutex is never taken again.
 void threads_abandon(void);
