@@ -123,9 +123,11 @@ static void make_idle(struct context *context) {
 static void unlock_and_tidy(void) {
     bool is_due = contexts.newly_idle >= MANY_IDLE;
     struct wakeup *sweeper = contexts.sweeper;
+    // Before the unlock, so that a recording which starts now waits for this sweep.
+    bool sweeps = is_due && !sweeper && pthread_mutex_trylock(&sweep_mutex) == 0;
     contexts_unlock();
     if (is_due && sweeper) wakeup_call(sweeper);
-    if (!is_due || sweeper || pthread_mutex_trylock(&sweep_mutex) != 0) return;
+    if (!sweeps) return;
     contexts_begin_sweep();
     contexts_end_sweep();
     pthread_mutex_unlock(&sweep_mutex);
