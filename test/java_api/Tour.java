@@ -1,6 +1,7 @@
 import contrail.Context;
 import contrail.Profiler;
 import java.io.UncheckedIOException;
+import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.concurrent.Executor;
@@ -108,6 +109,13 @@ public class Tour {
             propagating.shutdown();
         }
         Work.expect(pool.isShutdown(), true);
+
+        // As a framework disposes of a bean, on any Java.
+        ExecutorService bean = Context.propagating(Executors.newCachedThreadPool());
+        Method close = bean.getClass().getMethod("close");
+        close.setAccessible(true);
+        close.invoke(bean);
+        Work.expect(bean.isShutdown(), true);
     }
 
     static void ids(boolean records) {

@@ -43,10 +43,17 @@ final class PropagatingService extends AbstractExecutorService {
         return service.awaitTermination(timeout, unit);
     }
 
-    /** Overrides the default of Java 19, which would wait for ever on the common pool. */
+    /**
+     * Overrides the default of Java 19, which would wait for ever on the common pool. On an older Java, a framework
+     * may find it by reflection, and call it in place of {@link #shutdown}.
+     */
     public void close() {
         try {
-            ((AutoCloseable) service).close();
+            if (service instanceof AutoCloseable) {
+                ((AutoCloseable) service).close();
+            } else {
+                service.shutdown();
+            }
         } catch (RuntimeException failure) {
             throw failure;
         } catch (Exception undeclared) {
