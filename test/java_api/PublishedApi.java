@@ -34,11 +34,13 @@ public class PublishedApi {
         Thread chosen = new Thread(() -> java.util.concurrent.locks.LockSupport.parkNanos(60_000_000_000L), "chosen");
         chosen.setDaemon(true);
         chosen.start();
+        while (chosen.getState() != Thread.State.TIMED_WAITING) Thread.sleep(1);
         profiler.addThread(chosen);
         profiler.addThread(null);
         profiler.removeThread(Thread.currentThread());
         profiler.execute("start,event=wall,interval=1ms,filter");
         Thread.sleep(100);
+        for (int i = 0; i < 2000 && profiler.getSamples() == 0; i++) Thread.sleep(10);
         for (String line : profiler.execute("stop,collapsed,threads").split("\n")) Work.expectPart(line, "[chosen tid=");
     }
 

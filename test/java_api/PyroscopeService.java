@@ -75,8 +75,14 @@ public class PyroscopeService {
 
     /** The agent ends its profiling for good if a late stop fails in any other words. */
     static void afterTimeout(AsyncProfiler profiler) throws Exception {
-        profiler.execute("start,event=itimer,file=late.jfr,timeout=1");
-        Work.expect(Recording.state(), Recording.RUNNING);
+        long began;
+        int state;
+        do { // again if this thread was kept from looking until the timeout had passed
+            began = System.nanoTime();
+            profiler.execute("start,event=itimer,file=late.jfr,timeout=1");
+            state = Recording.state();
+        } while (state == Recording.STOPPED && System.nanoTime() - began > 1_000_000_000L);
+        Work.expect(state, Recording.RUNNING);
         for (int i = 0; i < 2000 && Recording.state() == Recording.RUNNING; i++) Thread.sleep(10);
         Work.expect(Recording.state(), Recording.STOPPED);
         try {
