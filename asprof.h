@@ -22,7 +22,7 @@ typedef const char *asprof_error_t;
 // Receives the output of a command, in one piece or several.
 typedef void (*asprof_writer_t)(const char *buf, size_t size);
 
-// Prepares the library. Calling it again does nothing.
+// Does nothing: the library needs no preparing.
 ASPROF_API void asprof_init(void);
 typedef void (*asprof_init_t)(void);
 

@@ -1,4 +1,4 @@
-// A descriptor of the spool's or the sender's, with what tells it from one that the program has taken over.
+// A descriptor that the agent keeps open, with what tells it from one that the program has taken over.
 #pragma once
 
 #include "agent/own_file.h"

@@ -1,4 +1,4 @@
-// The life of a recording. The caller holds the commands' mutex.
+// The life of a recording. Whoever passes a session holds the commands' mutex.
 #pragma once
 
 #include "agent/agent.h"
@@ -21,7 +21,7 @@ struct session_callbacks {
 // Opens the output, so that a bad file is refused before anything runs. On success it takes the options over.
 int session_prepare(struct session *session, struct options *options, struct error *error);
 
-// In a JVM that is starting, this waits for VMInit.
+// In a JVM that is starting, call it from VMInit on.
 int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error);
 
 int session_stop(struct session *session, struct error *error);
