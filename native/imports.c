@@ -28,12 +28,14 @@ static void redirect(const struct elf_image *image, const ElfW(Rela) * relocatio
     if (target != hook->original && !awaits_lazy_binding) return;
     // The loader protects whole pages only. Another profiler may have made one writable, and rely on that.
     uintptr_t page_size = (uintptr_t)getpagesize(), page = slot & -page_size;
-    bool read_only =
-        slot >= image->read_only_low && page + page_size <= image->read_only_high && !is_writable(slot);
-    if (mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) return;
+    bool was_protected = slot >= image->read_only_low && page + page_size <= image->read_only_high;
+    bool was_writable = is_writable(slot);
+    // Any other page keeps its rights if it can, since it may hold code too.
+    if ((was_protected || !was_writable) && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return;
     __atomic_compare_exchange_n((void **)slot, &target, hook->replacement, false, __ATOMIC_RELEASE,
                                 __ATOMIC_RELAXED);
-    if (read_only) mprotect((void *)page, page_size, PROT_READ);
+    if (was_protected && !was_writable) mprotect((void *)page, page_size, PROT_READ);
 }
 
 static void redirect_table(const struct elf_image *image, const struct import_hook *hooks, size_t count,
