@@ -7,6 +7,8 @@
 
 struct signal_slot signal_slots[SIGNAL_SLOTS];
 
+static const struct sigaction default_action = {.sa_handler = SIG_DFL};
+
 const struct sigaction *signal_slot_behind(const struct signal_slot *slot) {
     return &slot->behind[LOAD_ACQUIRE(slot->version)];
 }
@@ -31,11 +33,24 @@ static NOINLINE void call_as_the_kernel_would(struct signal_slot *slot, siginfo_
     sigset_t own;
     sigorset(&action.sa_mask, &action.sa_mask, &context->uc_sigmask);
     if (!(action.sa_flags & SA_NODEFER)) sigaddset(&action.sa_mask, slot->number);
-    if (action.sa_flags & SA_RESETHAND) put_behind(slot, &(struct sigaction){.sa_handler = SIG_DFL});
+    if (action.sa_flags & SA_RESETHAND) put_behind(slot, &default_action);
     pthread_sigmask(SIG_SETMASK, &action.sa_mask, &own);
     if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
         call(&action, slot->number, info, context);
     pthread_sigmask(SIG_SETMASK, &own, NULL);
+}
+
+static void pass_fault_on(struct signal_slot *slot, siginfo_t *info, ucontext_t *context) {
+    const struct sigaction *behind = signal_slot_behind(slot);
+    bool was_sent = info->si_code <= 0;
+    if (behind->sa_handler != SIG_DFL && behind->sa_handler != SIG_IGN) {
+        if (behind->sa_flags & SA_RESETHAND) put_behind(slot, &default_action);
+        call(behind, slot->number, info, context);
+    } else if (behind->sa_handler == SIG_DFL || !was_sent) {
+        sigaction(slot->number, behind, NULL);
+        // A true fault comes again by itself, but a trap can be past its instruction.
+        if (was_sent || slot->number == SIGTRAP) raise(slot->number);
+    }
 }
 
 static void dispatch(struct signal_slot *slot, int number, siginfo_t *info, void *context) {
@@ -43,16 +58,10 @@ static void dispatch(struct signal_slot *slot, int number, siginfo_t *info, void
     bool claimed = slot->claim(number, info, context);
     errno = saved_errno;
     if (claimed) return;
-
-    const struct sigaction *behind = signal_slot_behind(slot);
-    if (slot->kind == SIGNAL_IS_SAMPLE) {
+    if (slot->kind == SIGNAL_IS_SAMPLE)
         call_as_the_kernel_would(slot, info, context);
-    } else if (behind->sa_handler == SIG_DFL || behind->sa_handler == SIG_IGN) {
-        sigaction(number, behind, NULL);
-        if (info->si_code <= 0) raise(number); // a true fault comes again by itself
-    } else {
-        call(behind, number, info, context);
-    }
+    else
+        pass_fault_on(slot, info, context);
 }
 
 // The slot of a sample whose hook has the signal now, or NULL.

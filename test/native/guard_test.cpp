@@ -4,6 +4,7 @@
 extern "C" {
 #include "native/fault_guard.h"
 #include "native/memory.h"
+#include "native/signal_hook.h"
 }
 
 namespace {
@@ -53,6 +54,49 @@ void fault() {
 TEST(Guard, AnyOtherFaultStillKills) {
     EXPECT_EXIT((fault_guard_raise(), fault()), testing::KilledBySignal(SIGSEGV), "");
     EXPECT_EXIT((fault_guard_raise(), raise(SIGSEGV)), testing::KilledBySignal(SIGSEGV), "");
+}
+
+// As a crash reporter does, which relies on the second fault to end the process.
+void fault_under_a_handler_for_once() {
+    struct sigaction once {};
+    once.sa_flags = SA_RESETHAND;
+    once.sa_handler = [](int) {
+        static int calls;
+        if (calls++) _exit(42);
+        fputs("reported", stderr);
+    };
+    sigaction(SIGSEGV, &once, nullptr);
+    fault_guard_raise();
+    fault();
+}
+
+TEST(Guard, AHandlerForOnceIsCalledOnce) {
+    EXPECT_EXIT(fault_under_a_handler_for_once(), testing::KilledBySignal(SIGSEGV), "^reported");
+}
+
+void peek_after_an_ignored_signal() {
+    signal(SIGSEGV, SIG_IGN);
+    fault_guard_raise();
+    raise(SIGSEGV);
+    _exit(42 + peek_u8(1));
+}
+
+TEST(Guard, OutlastsASignalThatTheProgramIgnores) {
+    EXPECT_EXIT(peek_after_an_ignored_signal(), testing::ExitedWithCode(42), "");
+}
+
+void trap_under_a_hook() {
+    signal_hook_install(
+        SIGTRAP, [](int, siginfo_t *, ucontext_t *) { return false; }, SIGNAL_IS_FAULT);
+#if defined(__x86_64__)
+    __asm__ volatile("int3");
+#else
+    __asm__ volatile("brk #0");
+#endif
+}
+
+TEST(SignalHook, ATrapOfTheProgramsStillKills) {
+    EXPECT_EXIT(trap_under_a_hook(), testing::KilledBySignal(SIGTRAP), "");
 }
 
 struct sigaction displaced;
