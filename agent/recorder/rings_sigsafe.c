@@ -35,7 +35,8 @@ struct ring_slot rings_take(struct rings *rings, uint8_t *favourite) {
              tried++, index = index + 1 < count ? index + 1 : 0) {
             struct ring *ring = &rings->list[index];
             if (!hold(ring)) continue;
-            if (!LOAD_ORDERED(rings->open)) {
+            // A thread that lost its CPU just above may wake in a later recording, which has fewer rings.
+            if (!LOAD_ORDERED(rings->open) || index >= LOAD_RELAXED(rings->count)) {
                 let_go(ring);
                 return (struct ring_slot){0};
             }
