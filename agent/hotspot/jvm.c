@@ -100,7 +100,10 @@ void jvm_adopt(JavaVM *vm) {
 // A JNI library may load the agent by itself, and use only the C API.
 static JavaVM *find_running_vm(void) {
     void *library = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) return NULL;
+    if (!library) {
+        dlerror(); // or the program would find this one
+        return NULL;
+    }
     jint (*get_vms)(JavaVM **, jsize, jsize *) =
         (jint(*)(JavaVM **, jsize, jsize *))dlsym(library, "JNI_GetCreatedJavaVMs");
     JavaVM *vm = NULL;
