@@ -1,6 +1,7 @@
 #include "native/libraries.h"
 
 #include "base/clock.h"
+#include "base/compare.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -48,8 +49,7 @@ static bool give_serial(struct libraries *libraries, struct library *library) {
 }
 
 static int compare_ranges(const void *a, const void *b) {
-    uintptr_t first = ((const struct library_range *)a)->low, second = ((const struct library_range *)b)->low;
-    return (first > second) - (first < second);
+    return COMPARE(((const struct library_range *)a)->low, ((const struct library_range *)b)->low);
 }
 
 static struct library *find_known(const struct libraries *libraries, const struct elf_image *image,

@@ -105,7 +105,8 @@ int output_open(struct output *output, const struct options *options, struct jfr
     return 0;
 }
 
-bool output_is_named_by(const struct output *output, const struct options *request) {
+// Whether a request names the file that the start named.
+static bool output_is_named_by(const struct output *output, const struct options *request) {
     const char *pattern = output->options->file;
     return request->file && pattern &&
            (strcmp(request->file, pattern) == 0 || archive_is_at(&output->archive, request->file));

@@ -48,9 +48,6 @@ int output_close(struct output *output, struct error *error);
 // Writes what the start asked for, if that is not JFR.
 int output_write_final(struct output *output, struct error *error);
 
-// Whether a request names the file that the start named.
-bool output_is_named_by(const struct output *output, const struct options *request);
-
 // Writes what a `dump` or a `stop` asks for.
 int output_dump(struct output *output, const struct options *request, struct reply *reply);
 

@@ -1,7 +1,6 @@
 #include "agent/recorder/rings.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/mman.h>
 
 enum { SMALLEST_RING = 1 << 19, ALL_RINGS_BYTES = 1 << 24, FEWEST_RINGS = 8 };

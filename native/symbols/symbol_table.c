@@ -1,5 +1,6 @@
 #include "symbols/symbol_table.h"
 
+#include "base/compare.h"
 #include "symbols/demangle.h"
 
 #include <elf.h>
@@ -11,8 +12,7 @@ bool symbol_is_function(unsigned info, unsigned section, uint64_t size) {
 }
 
 static int compare_symbols(const void *a, const void *b) {
-    uint64_t first = ((const struct symbol *)a)->address, second = ((const struct symbol *)b)->address;
-    return (first > second) - (first < second);
+    return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
 }
 
 // `malloc` is plainer than `__libc_malloc`.
