@@ -26,8 +26,8 @@ static inline void peek_bytes(void *to, uintptr_t from, size_t size) {
 struct memory_view {
     bool guarded;
     uintptr_t readable_page; // the last that the kernel vouched for
-    int file; // /proc/self/mem, or 0. Another thread's stack can go at any moment, so the kernel does the
-              // reading
+    // /proc/self/mem, or 0. Another thread's stack can go at any moment, so the kernel does the reading.
+    int file;
     struct copy_view *copy; // if set, `read` does all the reading
     uintptr_t (*read)(struct copy_view *copy, uintptr_t address);
 };

@@ -10,8 +10,8 @@
 
 struct jvm_facts {
     char *name, *version, *arguments, *flags, *command; // each may be NULL
-    bool has_fine_inlining; // all its compiled code ties every pc to a method, and not only safepoints and
-                            // calls
+    // All its compiled code ties every pc to a method, and not only safepoints and calls.
+    bool has_fine_inlining;
 };
 
 // At start-up, before the JVM compiles anything. `on_init` runs once it can run Java code.

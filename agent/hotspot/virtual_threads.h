@@ -9,11 +9,11 @@
 
 struct virtual_layout {
     bool is_ready;
-    intptr_t entry, own, current, mounted,
-        current_id; // in the JVM's structure for a carrier; the last may be absent
+    // In the JVM's structure for a carrier. The last may be absent.
+    intptr_t entry, own, current, mounted, current_id;
     intptr_t id, name, state, continuation, tail;
-    intptr_t chunk_parent, chunk_size, chunk_sp, chunk_bottom, chunk_arguments,
-        chunk_stack; // one of bottom and arguments
+    // A JVM has only one of bottom and arguments.
+    intptr_t chunk_parent, chunk_size, chunk_sp, chunk_bottom, chunk_arguments, chunk_stack;
 };
 
 extern struct virtual_layout virtual_layout;
