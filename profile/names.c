@@ -24,6 +24,7 @@ static const struct {
     {"LambdaForm$DMH", false},
     {"LambdaForm$BMH", false},
     {"LambdaForm$NFI", false},
+    {"ContrailProbes_", true},
 };
 
 static bool is_digit(char c) {

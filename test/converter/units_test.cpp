@@ -157,6 +157,7 @@ TEST_F(Diff, GeneratedClassesAndTiersMatchAcrossRuns) {
         {"jdk/internal/reflect/GeneratedMethodAccessor12.invoke",
          "jdk/internal/reflect/GeneratedMethodAccessor7.invoke"},
         {"java/lang/invoke/LambdaForm$MH.0x01.invoke", "java/lang/invoke/LambdaForm$MH.0x02.invoke"},
+        {"java/lang/ContrailProbes_0x7f3a10.exit", "java/lang/ContrailProbes_0xffff8c20.exit"},
         {"a/Cart$1.run_[0]", "a/Cart$1.run_[j]"},
         {"a/Cart$2.run_[i]", "a/Cart$2.run_[1]"},
     };
