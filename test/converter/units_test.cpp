@@ -182,8 +182,9 @@ TEST_F(Diff, AProfileThatWasNotRecordedIsNoSaving) {
 TEST_F(Diff, TextHasNeitherUnitNorDuration) {
     save("text.txt", "A.run;A.stays 5\n");
     EXPECT_THAT(refusal({"--diff", "before.jfr", "text.txt", "out.txt"}), HasSubstr("--samples"));
-    EXPECT_THAT(refusal({"--diff", "--per-second", "text.txt", "text.txt", "out.txt"}),
-                HasSubstr("needs a duration"));
+    for (const char *output : {"out.txt", "out.summary", "out.html"})
+        EXPECT_THAT(refusal({"--diff", "--per-second", "text.txt", "text.txt", output}),
+                    HasSubstr("needs a duration"));
 }
 
 } // namespace

@@ -99,12 +99,16 @@ static int check_other_content(const struct format *format, const struct profile
     return 0;
 }
 
-static int check_units(const struct options *options, const struct profile *profile,
-                       const struct view_options *view, struct error *error) {
-    for (unsigned side = 0; view->per_second && side < profile->side_count; side++)
+static int check_durations(const struct profile *profile, struct error *error) {
+    for (unsigned side = 0; side < profile->side_count; side++)
         if (!profile->facts[side].duration)
             return fail(error, EINVAL, "--per-second needs a duration, and %s has none",
                         source_of(profile, side));
+    return 0;
+}
+
+static int check_units(const struct options *options, const struct profile *profile,
+                       const struct view_options *view, struct error *error) {
     if (!view->total || profile_unit(profile, view->kinds) != UNIT_SAMPLES) return 0;
     unsigned with_unit = 0;
     for (unsigned side = 0; side < profile->side_count; side++)
@@ -171,6 +175,7 @@ int select_kinds(const struct options *options, const struct format *format, con
         say("warning: ",
             "the recording has no frees, so every block counts as a leak. Record without nofree");
 
+    if (view->per_second && check_durations(profile, error)) return -EINVAL;
     if (options->diff) {
         // A profile that one side lacks was not recorded there, and is no saving.
         unsigned shared = profile->facts[0].present & profile->facts[1].present & view->kinds;
