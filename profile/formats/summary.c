@@ -219,9 +219,10 @@ static void put_total(const struct view *view, enum kind kind, struct buffer *ou
     buffer_put_byte(out, '\n');
 }
 
-static int put_kind(const struct profile *profile, struct view_options options, enum kind kind,
-                    struct buffer *out) {
-    options.kinds = KIND_BIT(kind);
+// The kinds make one profile, named after the first.
+static int put_profile(const struct profile *profile, struct view_options options, unsigned kinds,
+                       struct buffer *out) {
+    options.kinds = kinds;
     options.naming.dot = true;
     options.naming.suffixes = SUFFIX_NONE;
     struct view view;
@@ -236,11 +237,12 @@ static int put_kind(const struct profile *profile, struct view_options options, 
     }
     view.failed |= rows.failed;
     struct shown shown = {(const struct row **)rows.data, rows.size / sizeof(const struct row *)};
-    if (shown.count) put_total(&view, kind, out);
+    if (shown.count) put_total(&view, first_kind(kinds), out);
     put_leaves(&view, shown, out);
     if (profile->side_count > 1) put_vanished(&view, shown, out);
     put_group(&view, shown, "Categories", (struct group){.facet = FACET_CATEGORY}, out);
-    if (kind != KIND_COLLAPSED) put_group(&view, shown, "Pools", (struct group){.facet = FACET_POOL}, out);
+    if (!(kinds & KIND_BIT(KIND_COLLAPSED)))
+        put_group(&view, shown, "Pools", (struct group){.facet = FACET_POOL}, out);
     static const char *const ON_REQUEST[FACET_LABEL + 1] = {
         [FACET_THREAD] = "Threads", [FACET_STATE] = "States", [FACET_TRACE] = "Traces"};
     for (size_t i = 0; i < options.group_count; i++)
@@ -254,8 +256,12 @@ static int put_kind(const struct profile *profile, struct view_options options, 
 int write_summary(const struct profile *profile, const struct view_options *options, struct output *out) {
     for (unsigned side = 0; side < profile->side_count; side++) put_facts(profile, side, &out->buffer);
     int status = 0;
-    for (unsigned kinds = options->kinds; kinds && !status; kinds &= kinds - 1)
-        status = put_kind(profile, *options, first_kind(kinds), &out->buffer);
+    if (profile->side_count > 1 && options->kinds & KIND_BIT(KIND_COLLAPSED))
+        status =
+            put_profile(profile, *options, options->kinds, &out->buffer); // the text stands against them all
+    else
+        for (unsigned kinds = options->kinds; kinds && !status; kinds &= kinds - 1)
+            status = put_profile(profile, *options, KIND_BIT(first_kind(kinds)), &out->buffer);
     if (profile->facts[0].java_only || profile->facts[1].java_only)
         buffer_printf(&out->buffer, "\n%s\n", JAVA_ONLY_NOTE);
     return status;

@@ -179,6 +179,16 @@ TEST_F(Diff, AProfileThatWasNotRecordedIsNoSaving) {
                 HasSubstr("after.jfr has no samples of alloc"));
 }
 
+TEST_F(Diff, TextStandsAgainstTheFirstProfileOfARecording) {
+    save("shop.jfr", shop().bytes());
+    save("text.txt", "A.run 75\n");
+    jfrconv({"--diff", "shop.jfr", "text.txt", "out.html"});
+    EXPECT_EQ(said, "25 samples fewer (-25%)\n");
+    std::string text = summary({"--diff", "shop.jfr", "text.txt"});
+    EXPECT_THAT(text, HasSubstr("[cpu]: 25 samples fewer (-25%), from 100 samples to 75 samples"));
+    EXPECT_THAT(text, Not(HasSubstr("Allocation")));
+}
+
 TEST_F(Diff, TextHasNeitherUnitNorDuration) {
     save("text.txt", "A.run;A.stays 5\n");
     EXPECT_THAT(refusal({"--diff", "before.jfr", "text.txt", "out.txt"}), HasSubstr("--samples"));

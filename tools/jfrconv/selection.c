@@ -176,13 +176,17 @@ int select_kinds(const struct options *options, const struct format *format, con
             "the recording has no frees, so every block counts as a leak. Record without nofree");
 
     if (view->per_second && check_durations(profile, error)) return -EINVAL;
+    unsigned text = view->kinds & KIND_BIT(KIND_COLLAPSED);
     if (options->diff) {
         // A profile that one side lacks was not recorded there, and is no saving.
         unsigned shared = profile->facts[0].present & profile->facts[1].present & view->kinds;
-        if (!named && !(view->kinds & KIND_BIT(KIND_COLLAPSED))) view->kinds = shared;
+        if (!named && !text) view->kinds = shared;
         if (!view->kinds) return refuse_kinds(profile, 1, profile->facts[0].present & wanted, error);
     }
-    if (format->traits & FORMAT_OPENS_ON_KIND && !named) view->kinds = KIND_BIT(first_kind(view->kinds));
+    // Collapsed text does not say what it is a profile of, so it goes with the first.
+    bool shows_one =
+        format->traits & FORMAT_OPENS_ON_KIND || (format->traits & FORMAT_REPORT && options->diff && text);
+    if (shows_one && !named) view->kinds = KIND_BIT(first_kind(view->kinds)) | text;
     if (format->traits & (FORMAT_EVERY_KIND | FORMAT_OPENS_ON_KIND)) return 0;
     if (!named) view->kinds = choose_unnamed(view, view->kinds);
     return check_units(options, profile, view, error);
