@@ -194,13 +194,15 @@ static NOINLINE void forget_unit(struct profile *profile, const struct row_key *
 // The slot of the row, after dropping the details for which the budget has no room.
 static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct samples *samples) {
     struct row_key *key = &samples->key;
-    if (key->context || key->thread) profile->facts[key->side].folded += samples->count;
+    samples->folded |= key->context != 0;
     key->context = 0;
     uint32_t *slot = probe(profile, key);
     if (*slot || profile->row_count < 2 * room_for_rows(profile)) return slot;
     struct thread pool = {.pool = profile_thread(profile, key->thread)->pool};
     pool.name = profile->keep & KEEP_THREADS ? pool.pool : 0;
-    key->thread = profile_intern(profile, &profile->threads, &pool, sizeof pool);
+    uint32_t thread = profile_intern(profile, &profile->threads, &pool, sizeof pool);
+    samples->folded |= thread != key->thread;
+    key->thread = thread;
     return probe(profile, key);
 }
 
@@ -216,7 +218,8 @@ void profile_add(struct profile *profile, struct samples *samples) {
     if (UNLIKELY(profile->out_of_memory || !samples->count)) return;
     if (profile->keep & KEEP_TIME) set_moment(profile, samples);
 
-    struct totals *totals = &profile->facts[samples->key.side].totals[samples->key.kind];
+    struct facts *facts = &profile->facts[samples->key.side];
+    struct totals *totals = &facts->totals[samples->key.kind];
     if (UNLIKELY(!totals->count))
         *totals = (struct totals){.unit = samples->unit, .interval = samples->interval};
     if (UNLIKELY(totals->unit != samples->unit && totals->unit != UNIT_SAMPLES))
@@ -234,6 +237,8 @@ void profile_add(struct profile *profile, struct samples *samples) {
     totals->count += samples->count;
     totals->weight += weight;
     if (samples->broken) totals->broken += samples->count;
+    if (UNLIKELY(samples->stackless)) facts->stackless += samples->count;
+    if (UNLIKELY(samples->folded)) facts->folded += samples->count;
 }
 
 void profile_forget_user_events(struct profile *profile) {

@@ -234,7 +234,7 @@ struct samples {
     int64_t time;
     uint64_t count, weight, interval;
     enum unit unit;
-    bool broken;
+    bool broken, stackless, folded; // see the counts of these names in `totals` and `facts`
 };
 
 void profile_add(struct profile *profile, struct samples *samples);

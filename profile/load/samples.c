@@ -123,14 +123,12 @@ static inline void add_soon(struct loader *loader, const struct samples *samples
 }
 
 static inline void add_samples(struct loader *loader, const struct binding *binding,
-                               const struct jfr_record *event, struct samples *samples, resolved flags) {
+                               const struct jfr_record *event, struct samples *samples) {
     if (!is_in_time(loader, &samples->key, samples->time)) return;
     if (loader->options->leaks && binding->address != JFR_NO_FIELD) {
         note_native_memory(loader, event->values[binding->address], samples->time, samples);
         return;
     }
-    if (UNLIKELY(flags & RESOLVED_MISSING)) loader->facts->stackless += samples->count;
-    if (UNLIKELY(flags & RESOLVED_FOLDED)) loader->facts->folded += samples->count;
     // A wait may have begun long before the recording.
     samples->time =
         MAX(loader->facts->start, MIN(samples->time, loader->chunk->start_nanos + loader->chunk->duration));
@@ -161,16 +159,17 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
 
     struct samples samples = {.key = {.context = (uint32_t)context, .kind = kind},
                               .time = jfr_time(loader->chunk, event->values[binding->time]),
-                              .broken = stack & RESOLVED_BROKEN};
+                              .broken = stack & RESOLVED_BROKEN,
+                              .stackless = stack & RESOLVED_MISSING,
+                              .folded = (thread | context) & RESOLVED_FOLDED};
     if (!place_sample(loader, &samples.key, stack, thread, state)) return;
     weigh(loader, binding, event, &samples);
-    resolved flags = stack | thread | context;
     if (samples.count <= 1 || !loader->time_matters || loader->producer == PRODUCER_DATADOG) {
         if (binding->repeated.count) samples.count *= binding->repeated.count;
         samples.weight = binding->repeated.count && binding->likeness.summed
                              ? binding->repeated.sum
                              : times_or_most(samples.weight, samples.count);
-        add_samples(loader, binding, event, &samples, flags);
+        add_samples(loader, binding, event, &samples);
         return;
     }
     // The samples of an idle thread are batched. They lie an interval apart, or over the span that is given.
@@ -183,7 +182,7 @@ static void read_sample(struct loader *loader, struct binding *binding, const st
         some.count = MIN(left, at_once);
         some.weight = times_or_most(some.weight, some.count);
         left -= some.count;
-        add_samples(loader, binding, event, &some, flags);
+        add_samples(loader, binding, event, &some);
     }
 }
 

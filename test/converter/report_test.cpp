@@ -6,6 +6,7 @@
 #include <memory>
 
 extern "C" {
+#include "profile/profile.h"
 #include "profile/report.h"
 }
 
@@ -73,6 +74,22 @@ TEST_F(Report, NewThreadsAndLabelsForEveryRequestCostDetailButNoSamples) {
     }
     EXPECT_EQ(written(), "A.serve 100000\n");
     EXPECT_LT(report_memory(running.get()), halfway * 1.1);
+}
+
+TEST(RowBudget, CountsASampleOnceIfItLosesADetailAndElseNot) {
+    profile table;
+    ASSERT_TRUE(profile_init(&table, KEEP_THREADS | KEEP_WITHIN_BUDGET, nullptr));
+    table.row_limit = 9; // with the one stack, contexts go at 10 rows and threads at 20
+    for (uint32_t id = 1; id <= 25; id++) {
+        const thread worker = {0, 0, id};
+        samples one = {};
+        one.key.thread = profile_intern(&table, &table.threads, &worker, sizeof worker);
+        one.count = 1;
+        one.folded = id == 25;
+        profile_add(&table, &one);
+    }
+    EXPECT_EQ(table.facts[0].folded, 5U);
+    profile_free(&table);
 }
 
 TEST_F(Report, OutlivesTheFailureOfAnyAllocation) {

@@ -106,6 +106,12 @@ TEST_F(Units, ALeakIsWhatWasNotFreed) {
     EXPECT_EQ(collapsed({"--leak", "--tail", "0", "--total", "a.jfr"}), (Totals{{"kept", 2}, {"recent", 4}}));
 }
 
+TEST_F(Units, ALeakWhoseStackIsMissingIsToldOf) {
+    save("a.jfr", MadeChunk().event("profiler.Malloc", {{"stackTrace", 999}, {"address", 16}}).bytes());
+    EXPECT_EQ(collapsed({"--leak", "a.jfr"}), (Totals{{"[stack_not_in_file]", 1}}));
+    EXPECT_THAT(said, HasSubstr("missing from the file: 1\n"));
+}
+
 // 4 s of CPU in 1 s at 10 ms, and then 2.48 s in 2 s at 1 ms.
 class Diff : public Converting {
   protected:
