@@ -8,6 +8,10 @@ const char JAVA_ONLY_NOTE[] = "The JDK's recorder sees only Java frames. It cann
                               "or the VM's part of loading "
                               "classes, and does not tell C1 from C2, so both are [compiled]";
 
+uint64_t facts_event_count(const struct profile *profile, unsigned side, const char *type) {
+    return id_map_get(&profile->facts[side].event_counts, intern_find(&profile->strings, type, strlen(type)));
+}
+
 static int by_count(const void *left, const void *right) {
     const struct id_map_entry *a = left, *b = right;
     return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->key, b->key);

@@ -6,6 +6,9 @@
 // What categories cannot show when `java_only` is set.
 extern const char JAVA_ONLY_NOTE[];
 
+// How many JFR events of a type the side has.
+uint64_t facts_event_count(const struct profile *profile, unsigned side, const char *type);
+
 // Appends "jdk.ExecutionSample (1,012), jdk.CPULoad (100)", most frequent first, or "none".
 void facts_put_event_counts(struct buffer *out, const struct profile *profile, unsigned side);
 

@@ -51,10 +51,10 @@ static void put_facts(const struct profile *profile, unsigned side, struct buffe
         put_date(out, facts->start, false);
         buffer_put_byte(out, '\n');
     }
-    uint32_t user_event = intern_find(&profile->strings, "profiler.UserEvent", strlen("profiler.UserEvent"));
-    if (id_map_get(&facts->event_counts, user_event)) {
+    uint64_t user_events = facts_event_count(profile, side, "profiler.UserEvent");
+    if (user_events) {
         buffer_put_text(out, "Events     ");
-        put_grouped(out, id_map_get(&facts->event_counts, user_event));
+        put_grouped(out, user_events);
         buffer_put_text(out, " of the program's own; -o events prints them\n");
     }
     if (!facts->present) {

@@ -185,6 +185,15 @@ TEST_F(Diff, AProfileThatWasNotRecordedIsNoSaving) {
                 HasSubstr("after.jfr has no samples of alloc"));
 }
 
+TEST_F(Diff, EitherSideMayLackItsFrees) {
+    MadeChunk chunk;
+    save("after.jfr", chunk.event("profiler.Malloc", {{"address", 16}, {"size", 1}}).bytes());
+    save("before.jfr", chunk.event("profiler.Free", {{"address", 32}}).bytes());
+    diff({"--leak"});
+    EXPECT_THAT(said, HasSubstr("after.jfr has no frees"));
+    EXPECT_THAT(said, Not(HasSubstr("before.jfr")));
+}
+
 TEST_F(Diff, TextStandsAgainstTheFirstProfileOfARecording) {
     save("shop.jfr", shop().bytes());
     save("text.txt", "A.run 75\n");

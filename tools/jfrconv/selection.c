@@ -153,11 +153,11 @@ static void warn_of_absent_labels(const struct profile *profile, const struct vi
     }
 }
 
-static bool has_event(const struct profile *profile, const char *name) {
-    for (uint32_t string = 0; string < profile->strings.count; string++)
-        if (!strcmp(profile_string(profile, string), name))
-            return id_map_get(&profile->facts[0].event_counts, string);
-    return false;
+static void warn_of_absent_frees(const struct profile *profile) {
+    for (unsigned side = 0; side < profile->side_count; side++)
+        if (!facts_event_count(profile, side, "profiler.Free"))
+            say("warning: ", "%s has no frees, so every block counts as a leak. Record without nofree",
+                profile->side_count == 1 ? "the recording" : source_of(profile, side));
 }
 
 int select_kinds(const struct options *options, const struct format *format, const struct profile *profile,
@@ -171,9 +171,7 @@ int select_kinds(const struct options *options, const struct format *format, con
         if (!(profile->facts[side].present & wanted)) return refuse_kinds(profile, side, wanted, error);
     if (!shows_a_row(profile, view)) return refuse_filters(options, profile, error);
     warn_of_absent_labels(profile, view);
-    if (options->load.leaks && !has_event(profile, "profiler.Free"))
-        say("warning: ",
-            "the recording has no frees, so every block counts as a leak. Record without nofree");
+    if (options->load.leaks) warn_of_absent_frees(profile);
 
     if (view->per_second && check_durations(profile, error)) return -EINVAL;
     unsigned text = view->kinds & KIND_BIT(KIND_COLLAPSED);
