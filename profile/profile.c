@@ -312,4 +312,8 @@ void profile_put_warnings(const struct profile *profile, unsigned side, struct b
                 "Samples without their thread, label or span, as there were too many of those");
     put_warning(out, facts->failed_chunks,
                 "Chunks of the recording that were not read in full, for lack of memory");
+    const struct facts *first = &profile->facts[0];
+    if (facts->mixes_events || (first->totals[KIND_EVENT].count && first->event != facts->event))
+        put_warning(out, facts->totals[KIND_EVENT].count,
+                    "Samples of counters that are taken as one, though they count different events");
 }

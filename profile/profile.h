@@ -119,6 +119,7 @@ struct facts {
     unsigned present; // the kinds in the input, even those that were not loaded or were filtered out
     struct totals totals[KIND_COUNT];
     bool java_only;             // some samples come from the JDK's recorder, which sees no native frames
+    bool mixes_events;          // `event` is only the last of several that were counted
     uint64_t dropped;           // samples that the profiler says it lost
     uint64_t stackless;         // samples whose stack is missing from the file
     uint64_t unreadable;        // events whose fields are damaged

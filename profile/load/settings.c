@@ -126,7 +126,10 @@ static void read_recording_setting(struct loader *loader, const char *name, cons
         *kind = strcmp(value, "wall") != 0 ? KIND_EVENT : KIND_WALL;
         for (size_t i = 0; i < COUNT_OF(CPU_EVENTS); i++)
             if (!strcmp(value, CPU_EVENTS[i])) *kind = KIND_CPU;
-        if (*kind == KIND_EVENT) facts->event = profile_add_string(profile, value);
+        if (*kind != KIND_EVENT) return;
+        uint32_t counted = profile_add_string(profile, value);
+        facts->mixes_events |= facts->event && facts->event != counted;
+        facts->event = counted;
     }
 }
 

@@ -74,6 +74,18 @@ TEST_F(Units, ACounterIsNotCalledCpu) {
     EXPECT_THAT(refusal({"--cpu", "a.jfr", "out.txt"}), HasSubstr("Choose with --profile from: event"));
 }
 
+TEST_F(Units, DifferentCountersAreNotTakenAsOneInSilence) {
+    for (const char *event : {"cycles", "cache-misses"})
+        save(event,
+             sampled_every(1000).setting("jdk.ActiveRecording", "event", event).samples(3, "A.a").bytes());
+    for (const Command &flags : {Command{"--total"}, {"--diff"}}) {
+        collapsed(flags + Command{"cycles", "cycles"});
+        EXPECT_THAT(said, Not(HasSubstr("warning")));
+        collapsed(flags + Command{"cycles", "cache-misses"});
+        EXPECT_THAT(said, HasSubstr("they count different events"));
+    }
+}
+
 // Thousands of like events take a faster path.
 TEST_F(Units, ASampledBlockStandsForAtLeastTheInterval) {
     for (uint64_t count : {1, 5000}) {
