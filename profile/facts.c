@@ -1,6 +1,7 @@
 #include "profile/facts.h"
 
 #include "base/compare.h"
+#include "profile/names.h"
 
 #include <stdlib.h>
 
@@ -25,7 +26,10 @@ void facts_put_event_counts(struct buffer *out, const struct profile *profile, u
     out->failed |= copy.failed;
     if (copy.size) qsort(sorted, counts->capacity, sizeof *sorted, by_count);
     for (size_t i = 0; copy.size && i < counts->count; i++) {
-        buffer_printf(out, "%s%s (", i ? ", " : "", profile_string(profile, sorted[i].key));
+        const char *type = profile_string(profile, sorted[i].key);
+        if (i) buffer_put_text(out, ", ");
+        put_on_one_line(out, type, strlen(type));
+        buffer_put_text(out, " (");
         put_grouped(out, sorted[i].value);
         buffer_put_byte(out, ')');
     }

@@ -136,8 +136,14 @@ struct spelled_ids spell_ids(uint64_t trace_hi, uint64_t trace_lo, uint64_t span
 }
 
 void put_on_one_line(struct buffer *out, const char *text, size_t size) {
-    size_t first = out->size;
-    buffer_put(out, text, size);
-    for (size_t at = first; at < out->size; at++)
-        if (out->data[at] < ' ' || out->data[at] == 0x7f) out->data[at] = ' ';
+    const uint8_t *bytes = (const uint8_t *)text;
+    uint8_t *to = size ? buffer_reserve(out, size) : NULL;
+    if (!to) return;
+    for (size_t at = 0; at < size; at++) {
+        // U+0080 to U+009F, among which are an end of line and the start of a terminal's command.
+        bool is_wide_control = bytes[at] == 0xc2 && at + 1 < size && (bytes[at + 1] & 0xe0) == 0x80;
+        *to++ = is_wide_control || bytes[at] < ' ' || bytes[at] == 0x7f ? ' ' : bytes[at];
+        at += is_wide_control;
+    }
+    out->size = to - out->data;
 }

@@ -206,7 +206,11 @@ static void put_total(const struct view *view, enum kind kind, struct buffer *ou
         unit_put_amount(out, view->unit, after);
     } else {
         unit_put_amount(out, view->unit, before);
-        if (kind == KIND_EVENT) buffer_printf(out, " of %s", profile_string(view->profile, facts->event));
+        if (kind == KIND_EVENT) {
+            const char *event = profile_string(view->profile, facts->event);
+            buffer_put_text(out, " of ");
+            put_on_one_line(out, event, strlen(event));
+        }
         if (view->unit != UNIT_SAMPLES) {
             buffer_put_text(out, " in ");
             unit_put_amount(out, UNIT_SAMPLES, view->all.count[0]);

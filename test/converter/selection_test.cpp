@@ -119,6 +119,18 @@ TEST_F(Selection, AUsersTextCannotBreakALine) {
     EXPECT_THAT(summary({"a.jfr"}), HasSubstr("[query=a;b 9 [2J]\n"));
 }
 
+TEST_F(Selection, NoControlCharacterOfARecordingReachesTheTerminal) {
+    MadeChunk counter;
+    counter.setting("jdk.ActiveRecording", "event", "a\033[2J").samples(1, "A.\xc2\x9bJ\xc2\x85\xc2\xb5");
+    save("a.jfr", counter.bytes());
+    EXPECT_EQ(collapsed({"a.jfr"}), (Totals{{"A. J \xc2\xb5", 1}}));
+    EXPECT_THAT(summary({"a.jfr"}), HasSubstr(" of a [2J\n"));
+    std::string notes = MadeChunk().event("test.Note", {}).bytes();
+    notes[notes.find("test.Note") + 4] = '\033';
+    save("a.jfr", notes);
+    EXPECT_THAT(summary({"a.jfr"}), HasSubstr("test Note (1)"));
+}
+
 TEST_F(Selection, RulesAddCategoriesAndPools) {
     save("rules", "\xef\xbb\xbf# Ours\r\ncategory basket package shop.Cart\r\n\r\npool web thread "
                   "http-*\r\npool payments frame shop.Pay.*\r\n");
