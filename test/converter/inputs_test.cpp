@@ -245,6 +245,13 @@ TEST_F(Inputs, ARecordingIsNeverTakenForTheOutput) {
     EXPECT_EQ(read_file(dir / "b.jfr"), chunk);
 }
 
+TEST_F(Inputs, NoOutputInAFolderReplacesThatOfAnotherInput) {
+    shell("mkdir other out; gzip <a.jfr >other/a.jfr.gz");
+    EXPECT_THAT(refusal({"a.jfr", "other/a.jfr.gz", "out"}),
+                HasSubstr("a.jfr and other/a.jfr.gz would be written to the same file"));
+    EXPECT_TRUE(std::filesystem::is_empty(dir / "out"));
+}
+
 TEST_F(Inputs, AMistakenFlagIsExplained) {
     const std::map<Command, std::string> advice = {
         {{"--clasify"}, "Did you mean --classify?"},

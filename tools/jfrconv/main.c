@@ -111,18 +111,42 @@ static int check_output(const struct conversion *conversion, struct error *error
     return 0;
 }
 
-// "app.jfr.gz" gives "app.html", in the folder or else in the current one.
-static int convert_to_own_name(struct conversion conversion, const char *folder, struct error *error) {
-    const char *input = conversion.inputs[conversion.input_count - 1], *slash = strrchr(input, '/');
-    const char *base = slash ? slash + 1 : input;
+// "in/app.jfr.gz" gives "app".
+struct stem {
+    const char *start;
+    int size;
+};
+
+static struct stem stem_of(const char *input) {
+    const char *slash = strrchr(input, '/'), *base = slash ? slash + 1 : input;
     const char *end = base + without_compression(base), *dot = memrchr(base, '.', end - base);
+    return (struct stem){base, (int)((dot && dot > base ? dot : end) - base)};
+}
+
+static int check_own_names(const struct conversion *conversion, struct error *error) {
+    for (size_t i = 1; i < conversion->input_count; i++) {
+        struct stem later = stem_of(conversion->inputs[i]);
+        for (size_t j = 0; j < i; j++) {
+            struct stem earlier = stem_of(conversion->inputs[j]);
+            if (earlier.size == later.size && !memcmp(earlier.start, later.start, later.size))
+                return fail(error, EINVAL,
+                            "%s and %s would be written to the same file. Convert them one by one, or name "
+                            "an output file to merge them",
+                            conversion->inputs[j], conversion->inputs[i]);
+        }
+    }
+    return 0;
+}
+
+// The output is named after the last input, in the folder or else in the current one.
+static int convert_to_own_name(struct conversion conversion, const char *folder, struct error *error) {
+    struct stem stem = stem_of(conversion.inputs[conversion.input_count - 1]);
     const char *mark = conversion.options->diff                       ? ".diff"
                        : conversion.format->traits & FORMAT_RECORDING ? ".repaired"
                                                                       : "";
     struct buffer name = {0};
     if (folder) buffer_printf(&name, "%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
-    buffer_printf(&name, "%.*s%s%s", (int)((dot && dot > base ? dot : end) - base), base, mark,
-                  conversion.format->extension);
+    buffer_printf(&name, "%.*s%s%s", stem.size, stem.start, mark, conversion.format->extension);
     conversion.output = buffer_text(&name);
     int status = name.failed ? fail(error, ENOMEM, "out of memory") : check_output(&conversion, error);
     if (!status) status = convert(&conversion, error);
@@ -160,6 +184,7 @@ static int run(struct options *options, struct error *error) {
                     "%s is a recording, so it is not written over. Add an output file to merge the "
                     "inputs, or a folder to convert each",
                     last);
+    status = check_own_names(&conversion, error);
     size_t count = conversion.input_count;
     for (conversion.input_count = 1; count-- && !status; conversion.inputs++)
         status = convert_to_own_name(conversion, conversion.output, error);
