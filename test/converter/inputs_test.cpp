@@ -65,6 +65,27 @@ TEST_F(Inputs, AZipGivesAllItsRecordingsAndNamesWhatItSkips) {
     EXPECT_THAT(refusal({"locked.zip", "out.txt"}), HasSubstr("encrypted"));
 }
 
+TEST_F(Inputs, AZipThatCannotBeReadToItsEndSaysSo) {
+    REQUIRE_OUTSIDE(on_path("zip"), "zip");
+    shell("cp a.jfr b.jfr; zip -q0 x.zip a.jfr b.jfr; zip -q - a.jfr b.jfr | cat >piped.zip");
+    EXPECT_EQ(collapsed({"x.zip", "piped.zip"}), times(4));
+    EXPECT_EQ(said, "");
+
+    const std::string whole = read_file(dir / "x.zip");
+    const size_t second = whole.find("PK\3\4", 1), flags = second + 6, sizes = second + 18;
+    const std::map<std::string, std::string> faults = {
+        {"ends too early", whole.substr(0, second)},
+        {"is damaged", std::string(whole).replace(second, 1, "?")},
+        {"size of a file only after it",
+         std::string(whole).replace(flags, 1, "\10").replace(sizes, 8, 8, '\0')},
+    };
+    for (const auto &[words, archive] : faults) {
+        save("x.zip", archive);
+        EXPECT_EQ(collapsed({"x.zip"}), times(1)) << words;
+        EXPECT_THAT(said, HasSubstr(words));
+    }
+}
+
 TEST_F(Inputs, SeveralInputsAndJoinedChunksAreMerged) {
     save("other.jfr",
          MadeChunk({.producer = Producer::JDK, .is_unusual = true}).samples(7, "b/Other.run").bytes());

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <zlib.h>
 
+#define CUT "the zip archive ends too early"
+#define DAMAGED "the zip archive is damaged"
+
 enum {
     HEADER_FLAGS = 6,
     HEADER_METHOD = 8,
@@ -36,7 +39,7 @@ static size_t produce_entry(struct stream *stream, uint8_t *bytes, size_t size) 
     if (!zip->left) return 0;
     size_t available;
     const uint8_t *stored = stream_peek(stream->source, 1, &available);
-    if (!available) stream->problem = "the zip archive ends too early";
+    if (!available) stream->problem = CUT;
     size = MIN(size, MIN(available, zip->left));
     memcpy(bytes, stored, size);
     stream->source->start += size;
@@ -60,12 +63,17 @@ struct stream *zip_open(struct stream *source) {
     return NULL;
 }
 
+// An entry is followed by another, or by the archive's directory.
+static bool begins_next_part(const uint8_t *bytes) {
+    return !memcmp(bytes, "PK\3\4", 4) || !memcmp(bytes, "PK\1\2", 4);
+}
+
 // The sizes that follow an entry take 12 to 24 bytes, so the next signature tells how many.
 static void skip_trailer(struct stream *source) {
     size_t size;
     const uint8_t *bytes = stream_peek(source, LONGEST_TRAILER + 4, &size);
     for (size_t at = 12; at <= LONGEST_TRAILER && at + 4 <= size; at += 4) {
-        if (memcmp(bytes + at, "PK\3\4", 4) != 0) continue;
+        if (!begins_next_part(bytes + at)) continue;
         source->start += at;
         return;
     }
@@ -79,6 +87,13 @@ static uint64_t stored_size(const uint8_t *header, const uint8_t *extra, size_t 
     return size;
 }
 
+// Whether a trailer follows at once: its signature, or else the checksum of no bytes.
+static bool is_entry_empty(struct stream *source) {
+    size_t size;
+    const uint8_t *bytes = stream_peek(source, 4, &size);
+    return size < 4 || !memcmp(bytes, "PK\7\10", 4) || !little_endian(bytes, 4);
+}
+
 static const char *read_header(struct stream *stream) {
     struct zip *zip = stream->state;
     size_t size;
@@ -87,7 +102,7 @@ static const char *read_header(struct stream *stream) {
     size_t extra_size = size < HEADER_SIZE ? 0 : little_endian(header + HEADER_EXTRA_SIZE, 2);
     size_t whole = HEADER_SIZE + name_size + extra_size;
     header = stream_peek(stream->source, MIN(whole, sizeof stream->buffer), &size);
-    if (size < whole || name_size >= LONGEST_NAME) return "the zip archive is damaged";
+    if (size < whole || name_size >= LONGEST_NAME) return DAMAGED;
     stream->source->start += whole;
 
     uint64_t flags = little_endian(header + HEADER_FLAGS, 2),
@@ -102,6 +117,8 @@ static const char *read_header(struct stream *stream) {
     if (flags & FLAG_ENCRYPTED) return "the zip archive is encrypted, so unpack it first";
     if (!zip->is_deflated && method != METHOD_STORED)
         return "the zip archive uses a rare method, so unpack it first";
+    if (!zip->is_deflated && zip->has_trailer && !zip->left && !is_entry_empty(stream->source))
+        return "the zip archive tells the size of a file only after it, so unpack it first";
     return NULL;
 }
 
@@ -110,7 +127,11 @@ const char *zip_next(struct stream *stream) {
     for (;;) {
         for (size_t unread = 1; unread; stream->start += unread) stream_peek(stream, 1, &unread);
         if (zip->has_trailer) skip_trailer(stream->source);
-        if (stream->problem || !stream_is_zip(stream->source)) return NULL;
+        if (stream->problem) return NULL;
+        size_t size;
+        const uint8_t *next = stream_peek(stream->source, 4, &size);
+        if (size < 4 || !begins_next_part(next)) stream->problem = size < 4 ? CUT : DAMAGED;
+        if (!stream_is_zip(stream->source)) return NULL;
         stream->problem = read_header(stream);
         if (stream->problem) return NULL;
         bool is_folder = !*zip->name || zip->name[strlen(zip->name) - 1] == '/';
