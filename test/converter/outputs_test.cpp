@@ -96,6 +96,8 @@ TEST_F(Outputs, EventsAreJsonLinesInOrderOfTime) {
     EXPECT_EQ(jfrconv({"-o", "events", "a.jfr"}), first + second);
     EXPECT_EQ(jfrconv({"-o", "events", "--where", "tenant=acme", "a.jfr"}), second);
     EXPECT_EQ(jfrconv({"-o", "events", "--to", "100", "a.jfr"}), first);
+    EXPECT_EQ(jfrconv({"-o", "events", "-I", "shop/.*", "a.jfr"}), second);
+    EXPECT_THAT(refusal({"-o", "events", "-I", "shop", "a.jfr"}), HasSubstr("none that passes the filters"));
 }
 
 TEST_F(Outputs, TheAgentsEventsComeOutAsAJsonParserReadsThem) {

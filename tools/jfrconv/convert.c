@@ -239,6 +239,9 @@ static int finish(struct job *job, struct error *error) {
             return fail(error, EFBIG,
                         "the recording is over the 2 GB that OTLP can hold. Leave out --embed-jfr");
     }
+    // The loader has also counted the user events that --include and --exclude leave out.
+    if (job->format->traits & FORMAT_BY_CHUNK && !job->destination.has_content)
+        job->profile.facts[0].user_events = 0;
     bool is_written = job->format->traits & (FORMAT_RECORDING | FORMAT_BY_CHUNK);
     int status = select_kinds(job->options, job->format, &job->profile, &job->view, error);
     if (!status && !is_written && job->format->write(&job->profile, &job->view, &job->destination.output))

@@ -44,6 +44,7 @@ static int compress_and_write(struct destination *destination, const void *bytes
 
 static int take_bytes(void *data, const void *bytes, size_t size) {
     struct destination *destination = data;
+    destination->has_content = true;
     return destination->gzip ? compress_and_write(destination, bytes, size, Z_NO_FLUSH)
                              : file_write(destination->fd, bytes, size);
 }

@@ -8,6 +8,7 @@ struct destination {
     struct output output;
     const char *name;
     int fd;
+    bool has_content;       // some of the output has been passed on
     char *path, *temporary; // NULL unless a file is to be replaced
     struct z_stream_s *gzip;
 };
