@@ -125,4 +125,15 @@ TEST(Damage, AChunkThatLostItsMetadataBorrowsThatOfTheOneBefore) {
     EXPECT_EQ(by_leaf, (std::map<std::string, uint64_t>{{"A.a", 10}}));
 }
 
+TEST(Damage, AnEventThatIsLeftOutMakesTheReadingPartial) {
+    TempDir dir;
+    write_file(dir / "a.jfr",
+               MadeChunk().event("jdk.ObjectAllocationSample", {{"weight", INT64_MAX}}).bytes());
+    contrail_message message;
+    auto ignore = [](void *, const contrail_samples *) {};
+    EXPECT_EQ(contrail_read((dir / "a.jfr").c_str(), nullptr, ignore, nullptr, &message),
+              CONTRAIL_READ_IN_PART);
+    EXPECT_THAT(message.text, testing::HasSubstr("1 of its events cannot be read"));
+}
+
 } // namespace

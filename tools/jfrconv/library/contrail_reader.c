@@ -6,6 +6,7 @@
 #include "profile/load/load.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -163,6 +164,10 @@ contrail_read_result contrail_read(const char *path, const contrail_rules *rules
     int status = fd < 0 ? fd : input_read(fd, path, &handler, &error);
     if (fd >= 0) close(fd);
     loader_free(reading.loader);
+    if (!status && !reading.is_damaged && profile.facts[0].unreadable) {
+        fail(&error, 0, "%s: %" PRIu64 " of its events cannot be read", path, profile.facts[0].unreadable);
+        note_damage(&reading, error.text);
+    }
     if (!status && visit_rows(&profile, visit, data)) status = fail(&error, ENOMEM, "out of memory");
     profile_free(&profile);
     if (status) set_message(message, error.text);
