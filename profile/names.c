@@ -73,7 +73,7 @@ static void put_class(struct buffer *out, const char *name, const struct naming 
             out->data[at] = '.';
 }
 
-const char *frame_suffix(enum frame_type type, const struct naming *naming) {
+static const char *frame_suffix(enum frame_type type, const struct naming *naming) {
     static const char *const SUFFIXES[FRAME_TYPES] = {
         [FRAME_INTERPRETED] = "_[0]", [FRAME_C1] = "_[1]",       [FRAME_C2] = "_[j]",
         [FRAME_INLINED] = "_[i]",     [FRAME_COMPILED] = "_[j]", [FRAME_AOT] = "_[j]",

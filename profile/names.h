@@ -23,9 +23,6 @@ struct naming {
 void put_frame_name(struct buffer *out, const struct profile *profile, const struct frame *frame,
                     const struct naming *naming);
 
-// The suffix alone, which may be empty.
-const char *frame_suffix(enum frame_type type, const struct naming *naming);
-
 // Appends a name such as "[Ljava/lang/String;" as "java.lang.String[]".
 void put_class_as_source(struct buffer *out, const char *name);
 

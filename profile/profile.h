@@ -73,7 +73,7 @@ struct context {
 
 struct row_key {
     uint32_t stack, thread, context;
-    int32_t moment;    // see profile_row_time
+    int32_t moment;    // see profile_moment
     uint16_t category; // see category_name in classify.h
     uint8_t kind;      // enum kind
     uint8_t state;     // enum state
@@ -90,7 +90,7 @@ struct user_event {
     int64_t time;                          // nanoseconds since 1970
     uint64_t sequence;                     // its place in the file
     uint32_t type, stack, thread, context; // `type` is a string
-    uint32_t side, payload_size;
+    uint32_t payload_size;
     const char *payload; // any bytes
 };
 
@@ -108,7 +108,7 @@ struct facts {
     uint32_t source;   // the input's name; the first, if there are several
     uint32_t producer; // "async-profiler 4.5"
     uint32_t program;  // the main class or jar, and its arguments
-    uint32_t jvm_name, jvm_version, os, service;
+    uint32_t jvm_name, jvm_version, service;
     uint32_t event;      // what KIND_EVENT counts, such as "cache-misses"
     uint32_t conditions; // what a sample had to meet to be loaded: "pool=http-*, state=sleeping"
     uint64_t pid;
@@ -191,11 +191,6 @@ static inline const struct context *profile_context(const struct profile *profil
 static inline const struct user_event *profile_user_events(const struct profile *profile, size_t *count) {
     *count = profile->user_events.size / sizeof(struct user_event);
     return (const struct user_event *)profile->user_events.data;
-}
-
-// When the row's step of time begins, in nanoseconds since 1970.
-static inline int64_t profile_row_time(const struct profile *profile, const struct row *row) {
-    return profile->time_origin + row->key.moment * profile->time_step;
 }
 
 // The step of time that holds a time.

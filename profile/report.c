@@ -79,7 +79,6 @@ int report_write(const struct report *report, const struct report_options *optio
                                         [REPORT_TREE] = "html",
                                         [REPORT_OTLP] = "otlp"};
     const struct format *format = format_named(NAMES[options->format]);
-    if (!format) return fail(error, ENOTSUP, "This build cannot write %s", NAMES[options->format]);
 
     struct patterns include = {options->include, options->include_count},
                     exclude = {options->exclude, options->exclude_count};

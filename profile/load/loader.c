@@ -13,7 +13,6 @@ static const struct {
 } FIRST_WALK[] = {
     {"jdk.ActiveSetting", read_setting},
     {"jdk.JVMInformation", read_jvm},
-    {"jdk.OSInformation", read_os},
     {"jdk.CPUTimeSamplesLost", read_dropped},
     {"contrail.DroppedSamples", read_dropped},
     {"contrail.NativeObject", read_native_object},

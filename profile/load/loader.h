@@ -136,7 +136,7 @@ void remember(struct loader *loader, struct id_map *map, uint64_t key, uint64_t 
 // settings.c
 
 typedef void event_reader(struct loader *loader, const struct jfr_record *event, size_t offset);
-event_reader read_setting, read_datadog_config, read_jvm, read_os, read_dropped;
+event_reader read_setting, read_datadog_config, read_jvm, read_dropped;
 
 void settings_begin_chunk(struct loader *loader);
 void settings_reset(struct settings *settings);

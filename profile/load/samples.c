@@ -195,8 +195,7 @@ static void read_free(struct loader *loader, struct binding *binding, const stru
 static void read_user_event(struct loader *loader, struct binding *binding, const struct jfr_record *event) {
     enum { EVENT_BUDGET = 10000, PAYLOAD_BUDGET = 4 << 20 };
     struct profile *profile = loader->profile;
-    struct user_event kept = {.time = jfr_time(loader->chunk, event->values[binding->time]),
-                              .side = loader->side};
+    struct user_event kept = {.time = jfr_time(loader->chunk, event->values[binding->time])};
     resolved context = resolve_context(loader, event, &binding->context);
     resolved stack = event->values[binding->stack] ? resolve_stack(loader, event, binding->stack) : RESOLVED;
     struct row_key key = {0};

@@ -182,10 +182,6 @@ void read_jvm(struct loader *loader, const struct jfr_record *event, UNUSED size
     if (!loader->facts->pid) loader->facts->pid = number_named(event, "pid");
 }
 
-void read_os(struct loader *loader, const struct jfr_record *event, UNUSED size_t offset) {
-    set_once(loader, &loader->facts->os, event, "osVersion");
-}
-
 void read_dropped(struct loader *loader, const struct jfr_record *event, UNUSED size_t offset) {
     int64_t time = jfr_time(loader->chunk, number_named(event, "startTime"));
     if (is_in_range(loader->options, time))
