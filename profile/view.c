@@ -9,6 +9,12 @@
 
 enum { TESTED = 1, INCLUDED = 2, EXCLUDED = 4 };
 
+const char *const FACET_NAMES[FACET_LABEL + 1] = {
+    [FACET_CATEGORY] = "category", [FACET_POOL] = "pool", [FACET_THREAD] = "thread",
+    [FACET_STATE] = "state",       [FACET_SPAN] = "span", [FACET_TRACE] = "trace_id",
+    [FACET_LABEL] = "label:",
+};
+
 unsigned facet_needs(enum facet facet) {
     static const unsigned NEEDS[] = {
         [FACET_CATEGORY] = KEEP_CATEGORIES, [FACET_POOL] = KEEP_POOLS, [FACET_THREAD] = KEEP_THREADS,

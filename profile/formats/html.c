@@ -15,12 +15,6 @@ enum {
     LONGEST_MARK_TEXT = 200,
 };
 
-static const char *const FACET_KEYS[] = {
-    [FACET_CATEGORY] = "category", [FACET_POOL] = "pool", [FACET_THREAD] = "thread",
-    [FACET_STATE] = "state",       [FACET_SPAN] = "span", [FACET_TRACE] = "trace_id",
-    [FACET_LABEL] = "label:",
-};
-
 // colours.js knows these names.
 static const char *const TYPE_NAMES[FRAME_TYPES] = {
     [FRAME_INTERPRETED] = "Interpreted",
@@ -85,7 +79,7 @@ static void put_first_view(struct buffer *json, const struct view *view, bool he
     buffer_printf(json, "\"view\":\"profile=%s&view=%s%s%s", KINDS[opening_kind(view)].name, shape,
                   options->reverse ? "&reversed" : "", heatmap ? "&heatmap" : "");
     for (size_t i = options->skip; i < options->group_count; i++) {
-        buffer_printf(json, "&group=%s", FACET_KEYS[options->groups[i].facet]);
+        buffer_printf(json, "&group=%s", FACET_NAMES[options->groups[i].facet]);
         if (options->groups[i].facet == FACET_LABEL) put_for_address(json, options->groups[i].key);
     }
     buffer_put_text(json, "&search=");
@@ -185,7 +179,7 @@ static void put_dimension(struct buffer *json, struct page *page, struct group g
                           struct output *out) {
     struct intern_table values = {0};
     page_put_dimension(page, &group, index, &values, out);
-    buffer_printf(json, "{\"key\":\"%s", FACET_KEYS[group.facet]);
+    buffer_printf(json, "{\"key\":\"%s", FACET_NAMES[group.facet]);
     if (group.key) put_escaped(json, group.key, strlen(group.key));
     buffer_put_text(json, "\",\"values\":[");
     for (uint32_t value = 0; value < values.count; value++) put_item(json, values.items[value].bytes);

@@ -22,10 +22,6 @@ struct flag {
     bool is_for_graph;
 };
 
-static const char *const FACET_NAMES[] = {
-    [FACET_CATEGORY] = "category", [FACET_POOL] = "pool", [FACET_THREAD] = "thread",
-    [FACET_STATE] = "state",       [FACET_SPAN] = "span", [FACET_TRACE] = "trace_id"};
-
 static void *target_of(struct options *options, const struct flag *flag) {
     return (char *)options + flag->detail;
 }
@@ -164,7 +160,7 @@ static int add_states(struct options *options, UNUSED const struct flag *flag, c
 
 // Anything that is not the name of a facet is the key of a label.
 static struct group group_named(const char *name) {
-    for (size_t facet = 0; facet < COUNT_OF(FACET_NAMES); facet++)
+    for (size_t facet = 0; facet < FACET_LABEL; facet++)
         if (!strcmp(name, FACET_NAMES[facet])) return (struct group){facet, name};
     return (struct group){FACET_LABEL,
                           name + (strncmp(name, "label:", strlen("label:")) ? 0 : strlen("label:"))};
