@@ -74,6 +74,9 @@ export async function openFile(path, options) {
 
 export const open = (...flags) => openFile(convert('html', ...flags));
 
+// From the page itself, since page.url() learns of a change only some time after it.
+export const addressOf = page => page.evaluate(() => location.hash);
+
 export const text = async (page, selector) => (await page.innerText(selector)).replace(/\s+/g, ' ').trim();
 
 export const texts = async (page, selector) =>

@@ -5,8 +5,8 @@ import {existsSync} from 'node:fs';
 import {test} from 'node:test';
 import {fileURLToPath} from 'node:url';
 import {
-    BUILD, assertShows, collapsed, hover, listed, newPath, open, openFile, pointAt, press, saved, spanOf, sum, text,
-    texts, tooltip, under,
+    BUILD, addressOf, assertShows, collapsed, hover, listed, newPath, open, openFile, pointAt, press, saved, spanOf,
+    sum, text, texts, tooltip, under,
 } from './driver.js';
 import {Recording} from './jfr.js';
 import {shop} from './shop.js';
@@ -257,7 +257,7 @@ for (const name of ['cortex-dev-01__kafka-0__cpu_lock0_alloc0__0', 'dd-trace-jav
         await press(page, 'Reversed');
         for (const tab of await page.locator('#profiles button').all()) {
             await tab.click();
-            const id = new URLSearchParams(new URL(page.url()).hash.slice(1)).get('profile');
+            const id = new URLSearchParams((await addressOf(page)).slice(1)).get('profile');
             const lines = collapsed('--total', '--profile', id, path);
             assertShows(await tab.locator('b').innerText(), sum(lines));
             await press(page, 'Flame');

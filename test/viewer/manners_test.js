@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
 import {
-    collapsed, convert, listed, newPath, open, openFile, pixelAt, pointAt, press, saved, spanOf, text, texts, tooltip,
+    addressOf, collapsed, convert, listed, newPath, open, openFile, pixelAt, pointAt, press, saved, spanOf, text, texts,
+    tooltip,
 } from './driver.js';
 import {Recording} from './jfr.js';
 import {shop} from './shop.js';
@@ -14,6 +15,15 @@ async function type(page, ...keys) {
     for (const key of keys) await page.keyboard.press(key);
 }
 
+// A page does not wait for its copy to reach the clipboard.
+const copiedText = page => page.evaluate(async () => {
+    const deadline = performance.now() + 60000;
+    while (!await navigator.clipboard.readText() && performance.now() < deadline) {
+        await new Promise(requestAnimationFrame);
+    }
+    return navigator.clipboard.readText();
+});
+
 test('however deep the stacks, it opens where they branch', async () => {
     const trunk = Array.from({length: 20000}, (_, depth) => `f${depth}`).join(';');
     const input = saved(`${trunk};left 3\n${trunk};right 1\n`);
@@ -24,6 +34,8 @@ test('however deep the stacks, it opens where they branch', async () => {
         await page.mouse.move(600, 400);
         await page.mouse.wheel(0, upward ? 1e6 : -1e6);
         await page.locator(upward ? '.above' : '.below').getByText(/19,9\d\d more rows/).waitFor();
+        await page.waitForFunction(towardsRoot => !document.querySelector(towardsRoot).textContent,
+            upward ? '.below' : '.above');
         await pointAt(page, [0, 1], 0, {upward});
         assert.equal((await tooltip(page)).name, 'all');
     }
@@ -95,13 +107,13 @@ test('the keyboard alone reaches every frame and view', async () => {
     const page = await openFile(PAGE, {permissions: ['clipboard-read', 'clipboard-write']});
     await type(page, 'ArrowUp', 'ArrowUp', 'ArrowUp', 'ArrowRight', 'c');
     assert.equal((await tooltip(page)).name, 'shop/Search.find');
-    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), 'shop/Search.find');
+    assert.equal(await copiedText(page), 'shop/Search.find');
     await type(page, 'Enter', 'Backspace');
     assert.match(await text(page, '#focus'), /Server.handle 18.7 s/);
     await type(page, '/', 'P', 'r', 'Enter', 'n');
     assert.equal((await tooltip(page)).Total[0], '4.00 s', 'the second widest match');
     await type(page, 'Escape', 'Escape', '3');
-    assert.equal(new URL(page.url()).hash, '#profile=cpu&view=tree');
+    assert.equal(await addressOf(page), '#profile=cpu&view=tree');
     await type(page, 'ArrowDown', 'ArrowLeft', 'ArrowDown', 'ArrowRight');
     assert.deepEqual((await listed(page)).map(([, , name]) => name),
         ['all', 'java/lang/Thread.run', 'thread_native_entry', 'G1ParScanThreadState::trim_queue']);
@@ -181,6 +193,7 @@ test('names, labels and titles stay text', async () => {
     await page.click('#open-filter');
     await page.locator('#filter-keys button', {hasText: 'img'}).click();
     await page.click('.value > :first-child');
+    await page.waitForURL(/is\.label/);
     await page.reload();
     assert.deepEqual(await content('#filters span span'), [`${odd} = ${odd}`]);
     assert.match(await text(page, '#selected'), /30.0 ms 100%/);
