@@ -1,9 +1,11 @@
+import com.sun.management.OperatingSystemMXBean;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.LambdaMetafactory;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.management.ManagementFactory;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.concurrent.ExecutorService;
@@ -111,6 +113,14 @@ public class Workload {
         }
     }
 
+    /** Goes on until the process has had that much CPU time too, so that a busy machine gives as many samples. */
+    static void work(long millis, Step step) {
+        OperatingSystemMXBean system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
+        long end = system.getProcessCpuTime() + millis * 1_000_000;
+        repeat(millis, step);
+        while (system.getProcessCpuTime() < end) repeat(20, step);
+    }
+
     static void inPool(long millis, Step step) throws InterruptedException {
         ExecutorService pool = Executors.newFixedThreadPool(3);
         for (int i = 0; i < 3; i++) pool.execute(() -> repeat(millis, step));
@@ -123,10 +133,10 @@ public class Workload {
         byte[] code = codeOf("Workload$Loaded");
         for (int i = 1; i < arguments.length; i++) {
             switch (arguments[i]) {
-                case "compute": repeat(millis, Workload::compute); break;
-                case "load": repeat(millis, () -> sink = new Loader(code).loadClass("Workload$Loaded")); break;
-                case "lambda": repeat(millis, Workload::startLambda); break;
-                case "gc": repeat(millis, Workload::collect); break;
+                case "compute": work(millis, Workload::compute); break;
+                case "load": work(millis, () -> sink = new Loader(code).loadClass("Workload$Loaded")); break;
+                case "lambda": work(millis, Workload::startLambda); break;
+                case "gc": work(millis, Workload::collect); break;
                 case "allocate": allocate(); break;
                 case "malloc": allocateNative(); break;
                 case "read": repeat(millis, () -> new ProcessBuilder("sleep", "0.1").start().getInputStream().read()); break;

@@ -20,7 +20,7 @@ public class WithPyroscope {
         profiler.execute("start,event=itimer,interval=4ms,alloc=64k,file=" + recording);
         profiler.setTracingContext(0xabc, Pyroscope.LabelsWrapper.registerConstant("checkout"));
         profiler.setTraceId(1, 2);
-        Pyroscope.LabelsWrapper.run(new LabelsSet("tenant", "acme"), () -> Workload.repeat(300, Workload::compute));
+        Pyroscope.LabelsWrapper.run(new LabelsSet("tenant", "acme"), () -> Workload.work(300, Workload::compute));
         profiler.setTracingContext(0, 0);
         profiler.setTraceId(0, 0);
         Pyroscope.LabelsWrapper.run(new LabelsSet("tenant", "globex"), Workload::allocate);
