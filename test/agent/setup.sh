@@ -4,7 +4,4 @@ set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/../../scripts/lib/setup.sh"
 
-say "Building the reader on Pyroscope's parser"
-cd test/agent/pyroscope
-[[ -z $(gofmt -l .) ]] || die "run gofmt -w test/agent/pyroscope"
-go build -buildvcs=false -o "$CONTRAIL_CACHE/bin/pyroscope-reader" .
+build_go_program test/agent/pyroscope pyroscope-reader

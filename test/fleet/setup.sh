@@ -4,7 +4,4 @@ set -euo pipefail
 # shellcheck source=scripts/lib/setup.sh
 source "$(dirname "$0")/../../scripts/lib/setup.sh"
 
-say "Building the OpenTelemetry Collector and the other receivers"
-cd test/fleet/receivers
-[[ -z $(gofmt -l .) ]] || die "run gofmt -w test/fleet/receivers"
-go build -o "$CONTRAIL_CACHE/bin/receivers" .
+build_go_program test/fleet/receivers receivers
