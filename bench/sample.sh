@@ -26,8 +26,8 @@ heading 'One sample, µs above the floor' Contrail async-profiler
 for frames in 20 200; do
     for ((round = 0; round < ROUNDS; round++)); do
         # All three share one core, so that they meet the same noise.
-        for agent in floor contrail peer; do cost "$agent" "$frames" >"$work/$agent.cost" & done
-        wait
+        for agent in floor contrail peer; do cost "$agent" "$frames" >"$work/$agent.cost" & to_await; done
+        await_all
         floor=$(cat "$work/floor.cost")
         note "floor-$frames" "$floor"
         for agent in contrail peer; do note "$agent-$frames" "$(cat "$work/$agent.cost") - $floor"; done
@@ -40,7 +40,10 @@ row 'One sample, µs above the floor' contrail-{200,20} '<= 10'
 
 peak_mib() { workload "$1" 60 30 0 | awk '{ print $4 / 1024 }'; }
 base=$(peak_mib floor)
-for agent in contrail peer; do note "memory-$agent" "$(peak_mib "$agent") - $base"; done
+for agent in contrail peer; do
+    peak=$(peak_mib "$agent")
+    note "memory-$agent" "$peak - $base"
+done
 heading '30 s in which every stack is new' Contrail async-profiler
 row 'Memory added, MiB' memory-{contrail,peer} '< 1'
 alone 'The same, by itself' memory-contrail '<= 64'

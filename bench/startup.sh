@@ -19,7 +19,10 @@ microseconds() {
 for ((round = 0; round < ROUNDS; round++)); do
     without=$(microseconds none)
     note none "$without / 1000"
-    for profiler in contrail peer jdk; do note "$profiler" "($(microseconds "$profiler") - $without) / 1000"; done
+    for profiler in contrail peer jdk; do
+        with=$(microseconds "$profiler")
+        note "$profiler" "($with - $without) / 1000"
+    done
 done
 heading 'java -version, ms' Contrail other
 alone 'With no profiler' none

@@ -12,15 +12,19 @@ ours=$(library contrail)=start,quiet,loglevel=error,file=$work/%p.jfr
 peer=$(library peer)=start,quiet,file=$work/%p.jfr
 
 # measure FIGURE JDK AGENT SCENE...: each figure is of a process's own CPU time.
-measure() { note "$1" "$("$2/bin/java" "-agentpath:$3" -cp "$work" ThreadCost "${@:4}" </dev/null)"; }
+measure() {
+    local value
+    value=$("$2/bin/java" "-agentpath:$3" -cp "$work" ThreadCost "${@:4}" </dev/null)
+    note "$1" "$value"
+}
 
 # Runs go side by side, so that all meet the same noise.
 newest=$(list_jdks | tail -1 | cut -d' ' -f2-)
 for ((round = 0; round < ROUNDS; round++)); do
-    measure few "$newest" "$ours,wall=50ms" parked 200 &
-    measure many "$newest" "$ours,wall=50ms" parked 2000 &
-    measure peer "$newest" "$peer,wall=50ms" parked 2000
-    wait
+    measure few "$newest" "$ours,wall=50ms" parked 200 & to_await
+    measure many "$newest" "$ours,wall=50ms" parked 2000 & to_await
+    measure peer "$newest" "$peer,wall=50ms" parked 2000 & to_await
+    await_all
 done
 heading 'wall=50ms, % of a core' Contrail other
 row '2,000 parked threads, beside async-profiler' many peer '<= 0.5'
@@ -29,9 +33,9 @@ row 'Ten times the threads: 2,000 beside 200' many few '<= 10'
 while read -r version home; do
     ((version >= 21)) || continue
     for ((round = 0; round < ROUNDS; round++)); do
-        measure "yields-$version" "$home" "$ours,all" yields &
-        measure "empty-$version" "$home" "$work/empty.so" yields
-        wait
+        measure "yields-$version" "$home" "$ours,all" yields & to_await
+        measure "empty-$version" "$home" "$work/empty.so" yields & to_await
+        await_all
     done
     measure "crowd-$version" "$home" "$ours,wall=50ms" crowd
     heading "Virtual threads on JDK $version" Contrail 'an empty agent'

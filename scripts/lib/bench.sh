@@ -19,8 +19,23 @@ compile_java() { javac -Xlint:all,-options,-processing -Werror -d "$work" "$@"; 
 # jars NAME...: a class path of jars from bench/maven.txt.
 jars() { printf "$CONTRAIL_CACHE/jars/%s.jar\n" "$@" | paste -sd:; }
 
-# note FIGURE EXPRESSION: adds one run's value, which awk works out.
-note() { awk "BEGIN { print $2 }" >>"$work/figures/$1"; }
+# note FIGURE EXPRESSION: adds one run's value, which awk works out. Assign a run's output first, since the shell
+# ignores a failure within an argument.
+note() {
+    [[ -n $2 ]] || die "a run gave no value for $1"
+    awk "BEGIN { print $2 }" >>"$work/figures/$1"
+}
+
+# After `COMMAND & to_await`, await_all fails if that command has, as a bare wait does not.
+background=()
+to_await() { background+=($!); }
+
+await_all() {
+    local job status=0
+    for job in "${background[@]}"; do wait "$job" || status=$?; done
+    background=()
+    return "$status"
+}
 
 # quartiles FIGURE: prints the lower quartile, the median and the upper quartile.
 quartiles() {
