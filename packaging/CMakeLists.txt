@@ -74,5 +74,6 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.${glibc})")
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libunwind8, libdw1, libcurl4, zlib1g, libzstd1, liblz4-1")
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # and with that, a run of ldconfig
+    set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/CPackOptions.cmake)
     include(CPack)
 endif()

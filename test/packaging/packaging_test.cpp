@@ -97,6 +97,7 @@ TEST_F(Packaging, TheDebWorks) {
     REQUIRE_OUTSIDE(on_path("dpkg-deb") && on_path("pkg-config") && on_path("groff"),
                     "dpkg, pkg-config or groff");
     must({"cpack", "--config", build_path("CPackConfig.cmake"), "-G", "DEB"});
+    EXPECT_THAT(last.err, Not(HasSubstr("Warning")));
     EXPECT_THAT(must({"dpkg-deb", "--field", file_ending(".deb"), "Depends"}),
                 testing::MatchesRegex("libc6 .>= 2.[0-9]+.\n"));
     must({"dpkg-deb", "--extract", file_ending(".deb"), "."});
