@@ -100,6 +100,8 @@ static int check(const struct target *target, const struct jvm *jvm, struct erro
     pid_t pid = target->pid;
     struct target_state state;
     if (!target_state(target, &state)) return fail(error, ESRCH, "Process %d has exited.", pid);
+    if (!state.has_memory)
+        return fail(error, ESRCH, "Process %d has exited, or is a part of the kernel.", pid);
     if (!jvm->has_libjvm) return not_a_jvm(target, error);
     if (jvm->is_openj9)
         return fail(error, ENOTSUP,

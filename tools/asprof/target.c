@@ -181,6 +181,7 @@ bool target_state(const struct target *target, struct target_state *state) {
     const char *status = buffer_text(&content);
     state->letter = *field(status, "\nState:\t");
     state->catches_quit = strtoull(field(status, "\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1;
+    state->has_memory = *field(status, "\nVmSize:");
     buffer_free(&content);
     return state->letter && state->letter != 'Z' && state->letter != 'X';
 }

@@ -22,6 +22,7 @@ struct target {
 struct target_state {
     char letter; // as ps shows it
     bool catches_quit;
+    bool has_memory; // an exit takes it away some time before the process is a zombie
 };
 
 // Call target_close whatever the result.
