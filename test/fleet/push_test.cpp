@@ -4,6 +4,7 @@
 #include <csignal>
 #include <set>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace {
 
@@ -297,6 +298,28 @@ TEST_F(Push, ASenderThatGivesUpLeavesTheSpoolAsItIs) {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, HasSubstr("The rest waits in spool for the next sender"));
     EXPECT_EQ(spooled().size(), 1);
+}
+
+TEST_F(Push, ASpoolThatCannotBeEmptiedIsReportedAndNotSentOverAndOver) {
+    const Command bound_by_modes =
+        geteuid() ? Command{} : Command{"setpriv", "--bounding-set=-dac_override,-dac_read_search"};
+    if (run(bound_by_modes + Command{"true"}).status != 0) GTEST_SKIP() << "root cannot give up its rights";
+    spool(1, shop(recent()).bytes());
+    Receiver receiver({"server"});
+    for (const auto &[mode, message] :
+         std::map<mode_t, std::string>{{0400, "Could not read the spool"}, {0500, "It must be writable"}}) {
+        ASSERT_EQ(chmod((dir / "spool").c_str(), mode), 0);
+        Process sender(bound_by_modes + asprof_push() +
+                           Command{"--collector", receiver.url(), "--spool", "spool"},
+                       launch());
+        EXPECT_TRUE(eventually([&, &text = message] {
+            return sender.err().find(text) != std::string::npos || !receiver.steps().empty();
+        }));
+        sender.signal(SIGTERM);
+        EXPECT_EQ(sender.wait().status, 1) << message;
+    }
+    EXPECT_THAT(receiver.steps(), ElementsAre());
+    chmod((dir / "spool").c_str(), 0700);
 }
 
 TEST_F(Push, TlsIsVerified) {

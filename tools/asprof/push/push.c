@@ -83,6 +83,13 @@ struct round {
     bool awaits_writer;
 };
 
+// A file that could be sent but not removed would arrive again and again.
+static int take_over(int folder, struct spool_file *file) {
+    if (faccessat(folder, ".", W_OK, 0) != 0) return -errno;
+    // If it is still called open, its agent was killed. The new name lets it be dropped like any other.
+    return spool_finish(folder, file, file->rows_sent);
+}
+
 static void push_spooled(struct courier *courier, int folder, struct spool_file file, struct round *round) {
     static struct topic trouble;
     uint32_t agent = courier->settings->agent;
@@ -93,8 +100,7 @@ static void push_spooled(struct courier *courier, int folder, struct spool_file 
         round->awaits_writer |= !agent || file.writer == agent;
         return;
     }
-    // If it is still called open, its agent was killed. The new name lets it be dropped like any other.
-    int result = fd < 0 ? fd : spool_finish(folder, &file, file.rows_sent);
+    int result = fd < 0 ? fd : take_over(folder, &file);
     struct spooled spooled = {{fd, name.text, file.rows_sent, remember_in_name}, folder, file};
     enum outcome outcome = result ? LOST : is_empty(fd) ? DELIVERED : deliver(courier, &spooled.parcel);
     if (!result && outcome != POSTPONED) spool_remove(folder, &spooled.file);
@@ -120,6 +126,10 @@ static void push_round(struct courier *courier, struct round *round) {
     if (folder < 0) return;
     struct buffer files = {0};
     int count = spool_list(folder, &files);
+    if (count < 0 && count != -ENOENT) {
+        say_seldom(&trouble, strerror(-count), "Could not read the spool %s: %s", path, strerror(-count));
+        round->has_lost = true;
+    }
     for (int i = 0; i < count && !round->has_given_up; i++)
         push_spooled(courier, folder, ((const struct spool_file *)files.data)[i], round);
     buffer_free(&files);
