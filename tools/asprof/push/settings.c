@@ -124,7 +124,7 @@ static int apply(struct settings *settings, enum flag flag, const char *value, s
 // Moves *at to the flag's value, if that is the next word.
 static int parse_flag(struct settings *settings, char ***at, struct error *error) {
     const char *word = strcmp(**at, "-h") != 0 ? **at : "--help", *equals = strchr(word, '=');
-    char name[32];
+    char name[32] = "";
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     enum flag flag = 0;
     for (enum flag other = 0; other < COUNT_OF(FLAGS); other++)
