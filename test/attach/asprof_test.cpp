@@ -261,6 +261,14 @@ TEST_F(Asprof, WritesAnyPathOrSaysWhyNotBeforeItBegins) {
     EXPECT_EQ(asprof({"status", "-f", "/dev/stdout", jvm.id()}).out, "Profiler is not active\n");
 }
 
+TEST_F(Asprof, TakesNoPartOfTheWorkingDirectoryForAPlaceholder) {
+    const std::string here = folder / "100%prod";
+    std::filesystem::create_directory(here);
+    ASSERT_THAT(asprof({"start", "-f", "%p.jfr", jvm.id()}, {here}), Succeeds());
+    EXPECT_THAT(asprof({"stop", jvm.id()}), Succeeds());
+    EXPECT_THAT(names_in(here), ElementsAre(jvm.id() + ".jfr"));
+}
+
 // Seconds from the first sample to the last.
 double seconds_covered(const Recording &recording) {
     auto [first, last] = std::minmax_element(recording.samples.begin(), recording.samples.end(),

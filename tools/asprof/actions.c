@@ -80,6 +80,15 @@ static int start_without_file(struct job *job) {
     return code;
 }
 
+// `stop` reads the note as it would -f, and this path has had its placeholders filled in already.
+static int note_file(const struct job *job) {
+    char pattern[2 * PATH_MAX], *end = pattern;
+    for (const char *at = job->output.path; *at; *end++ = *at++)
+        if (*at == '%') *end++ = '%';
+    *end = '\0';
+    return note_write(job->session.target, pattern, job->options, job->error) ? EXIT_FAILURE : 0;
+}
+
 static int start(struct job *job) {
     const struct target *target = job->session.target;
     bool is_deferred = job->file && job->output.route == ROUTE_NONE;
@@ -90,7 +99,7 @@ static int start(struct job *job) {
     fprintf(stderr,
             "The JVM cannot write %s itself. Fetch the profile before the JVM exits: asprof stop %d\n",
             job->output.path, target->pid);
-    return note_write(target, job->output.path, job->options, job->error) ? EXIT_FAILURE : 0;
+    return note_file(job);
 }
 
 static int write_or_report(struct job *job) {
