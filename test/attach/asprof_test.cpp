@@ -319,6 +319,9 @@ TEST_F(Asprof, PassesCommandsToTheJvmItself) {
     EXPECT_THAT(flags.out, StartsWith("Connected to remote JVM\nJVM response code = 0\n"));
     EXPECT_THAT(flags.out, HasSubstr("bool DisableAttachMechanism"));
     EXPECT_THAT(asprof({"threaddump", jvm.id()}).out, HasSubstr("at Service.descend"));
+    EXPECT_THAT(
+        run(Command{"sh", "-c", "\"$@\" >/dev/full", "sh"} + asprof_command({"threaddump", jvm.id()})),
+        Exits(1, "Could not write the output: No space left"));
     EXPECT_NE(asprof({"jcmd", jvm.id(), "No.such"}).status, 0);
     EXPECT_EQ(asprof({"load", jvm.id(), build_path("lib/libcontrail.so"), "true", "interval=x,start"}).status,
               100);

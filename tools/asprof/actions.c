@@ -155,6 +155,14 @@ static void split_arguments(const struct request *request, struct attach_command
     command->arguments[count] = buffer_text(last);
 }
 
+// A reader such as head may leave early.
+static int print_reply(const char *text, struct error *error) {
+    bool is_written =
+        printf("Connected to remote JVM\nJVM response code = %s\n", text) >= 0 && fflush(stdout) == 0;
+    if (is_written || errno == EPIPE) return 0;
+    return fail(error, errno, "Could not write the output: %s", strerror(errno));
+}
+
 static int run_in_jvm(const struct request *request, const struct target *target, struct error *error) {
     struct attach_command command = {.name = request->verb};
     struct buffer last = {0}, reply = {0};
@@ -165,9 +173,9 @@ static int run_in_jvm(const struct request *request, const struct target *target
     if (!code) {
         const char *text = buffer_text(&reply);
         *error->text = '\0';
-        printf("Connected to remote JVM\nJVM response code = %s\n", text);
         code = (int)strtol(text, NULL, 10);
         if (!strcmp(request->verb, "load") && !attach_load_code(text, &code)) code = EXIT_NOT_LOADED;
+        if (print_reply(text, error) && !code) code = EXIT_FAILURE;
     }
     buffer_free(&last);
     buffer_free(&reply);
