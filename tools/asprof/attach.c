@@ -117,8 +117,7 @@ static int start_listener(const struct door *door, struct error *error) {
         if (fd == -ENOENT)
             fail(error, ETIMEDOUT,
                  "Could not start attach mechanism: JVM %d made no socket /tmp/%s. If it is in a long pause, "
-                 "try "
-                 "again. If a cleaner of /tmp deleted the socket, JDK 8 needs a restart.",
+                 "try again. If a cleaner of /tmp deleted the socket, JDK 8 needs a restart.",
                  target->pid, door->socket);
     }
     act_as_target(target);

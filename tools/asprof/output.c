@@ -132,8 +132,7 @@ static int cannot_write(const char *path, int code, struct error *error) {
     if (code != ELOOP) return fail(error, code, "Could not open output file %s: %s", path, strerror(code));
     return fail(error, code,
                 "Could not open output file %s: the path has a link or a pipe that the JVM's user could have "
-                "put there, or a loop of links. "
-                "Give a path without one.",
+                "put there, or a loop of links. Give a path without one.",
                 path);
 }
 

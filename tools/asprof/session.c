@@ -36,8 +36,8 @@ static int explain_refusal(const struct target *target, const char *library, con
     if (strstr(reason, "EnableDynamicAgentLoading"))
         fail(error, EPERM,
              "JVM %d does not allow agents to be loaded while it runs. Start it with "
-             "-XX:+EnableDynamicAgentLoading, "
-             "or with the profiler: -agentpath:/path/to/libcontrail.so=start,file=out.jfr",
+             "-XX:+EnableDynamicAgentLoading, or with the profiler: "
+             "-agentpath:/path/to/libcontrail.so=start,file=out.jfr",
              target->pid);
     else if (strstr(reason, "live phase"))
         fail(error, ESRCH, "JVM %d is exiting, or has not finished starting. If it stays, try again.",
@@ -45,8 +45,7 @@ static int explain_refusal(const struct target *target, const char *library, con
     else
         fail(error, ENOEXEC,
              "JVM %d could not load %s.\n%sThe JVM must be able to read it, on a mount without noexec, and "
-             "it must "
-             "be built for the JVM's processor and C library.",
+             "it must be built for the JVM's processor and C library.",
              target->pid, library, reason);
     return EXIT_NOT_LOADED;
 }
