@@ -3,7 +3,7 @@
 
 #include <csignal>
 #include <fcntl.h>
-#include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 using testing::ContainsRegex;
@@ -73,7 +73,7 @@ TEST_P(Attach, TakesCommandsFromJcmdAndJattach) {
     // JDK 8 has no JVMTI.agent_load.
     if (GetParam().version == 8) start = {"jattach", jvm.id(), "load", library, "true", "start,file=" + file};
     ASSERT_THAT(run(start), Succeeds());
-    wait_for_samples(jvm.id(), 5);
+    wait_for_samples(jvm.id());
     EXPECT_EQ(run({"jattach", jvm.id(), "load", library, "true", "start"}).status, 200);
     EXPECT_THAT(run({"jattach", jvm.id(), "load", library, "true", "stop"}), Succeeds());
     expect_worker_in(file);
@@ -185,6 +185,11 @@ TEST_F(Asprof, DumpsOneRecordingInEveryFormat) {
 TEST_F(Asprof, ShowsProgressOnATerminal) {
     int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
     ASSERT_EQ(grantpt(terminal) + unlockpt(terminal), 0);
+    // The echo of Ctrl-C could land anywhere in what asprof writes.
+    termios modes = {};
+    ASSERT_EQ(tcgetattr(terminal, &modes), 0);
+    modes.c_lflag &= ~ECHO;
+    ASSERT_EQ(tcsetattr(terminal, TCSANOW, &modes), 0);
     auto use_terminal = [name = std::string(ptsname(terminal))] {
         setsid();
         dup2(open(name.c_str(), O_RDWR), STDERR_FILENO);

@@ -18,6 +18,10 @@ const Command AS_NOBODY = {"setpriv", "--reuid=65534", "--regid=65534", "--clear
 #define REQUIRE_NAMESPACES()                                                                                 \
     if (run(UNSHARE + Command{"true"}).status != 0) GTEST_SKIP() << "making namespaces needs root"
 
+auto is_note_for(const std::string &pid) {
+    return testing::ContainsRegex("asprof-note-[0-9]+-" + pid + "-");
+}
+
 // A JVM with pid 1 and empty temporary folders, which sees neither Contrail nor the test's files.
 class Container : public Service {
   public:
@@ -62,7 +66,7 @@ TEST_P(InAContainer, TheProfileArrivesAtTheCallersPath) {
     EXPECT_THAT(asprof({"stop", pid}), Succeeds());
     expect_worker_in(folder / "started.jfr");
     jvm.expect_no_files_left();
-    EXPECT_THAT(names_in("/tmp"), Each(Not(testing::ContainsRegex("asprof-note-[0-9]+-" + pid + "-"))));
+    EXPECT_THAT(names_in("/tmp"), Each(Not(is_note_for(pid))));
     EXPECT_EQ(jvm.wait().out, "ready\n");
 }
 
@@ -133,7 +137,8 @@ TEST(Container, ThatRunsAsRootCannotPlantALinkInASharedFolder) {
     EXPECT_EQ(asprof({"status", "-f", "/dev/stdout", jvm.id()}).out, "Profiler is not active\n");
 }
 
-// In a pid namespace of its own, so that a search can find no JVM but the test's.
+// In a pid namespace of its own, so that a search can find no JVM but the test's. It has a /tmp of its own
+// too, since JVMs name their files there by pid, and remove those of pids that they do not see.
 TEST(Search, FindsTheNewestJvmOrOneByName) {
     REQUIRE_NAMESPACES();
     TempDir folder;
@@ -142,6 +147,9 @@ TEST(Search, FindsTheNewestJvmOrOneByName) {
                 Succeeds());
     const char *script = R"sh(
         asprof=$0 java=$1 classes=$2
+        exec 3<"$3" 4<"$4" 5<.
+        keep() { mkdir -p "$2" && mount --no-canonicalize --bind "/proc/self/fd/$1" "$2"; }
+        mount -t tmpfs none /tmp && keep 3 "$3" && keep 4 "$4" && keep 5 "$PWD" && cd "$PWD" || exit
         start() { sleep 200 | "$java" -XX:-UsePerfData "$@" >"$count" & until grep -qs ready "$count"; do sleep 0.05; done; count+=1; }
         try() { "$asprof" jcmd "$1" VM.command_line 2>&1 | grep -E 'java_command|Java proc|^  [0-9]' | sed -E 's/[0-9]+/N/'; }
         count=1
@@ -151,9 +159,10 @@ TEST(Search, FindsTheNewestJvmOrOneByName) {
         for name in jps Service shop.jar Other; do try "$name"; done
         start -cp "$classes" Service third
         try Service)sh";
-    Outcome outcome = run(
-        UNSHARE + Command{"bash", "-c", script, build_path("bin/asprof"), newest_jdk().tool("java"), classes},
-        {folder.path()});
+    Outcome outcome =
+        run(UNSHARE + Command{"bash", "-c", script, build_path("bin/asprof"), newest_jdk().tool("java"),
+                              classes, build_path(""), newest_jdk().home},
+            {folder.path()});
     EXPECT_THAT(
         split(outcome.out, '\n'),
         ElementsAre("No Java process", "Taking N, the newest of 2 Java processes",
@@ -332,8 +341,7 @@ TEST_F(AnotherUser, CannotSeeOrForgeTheTemporaryFiles) {
 
     std::string note;
     for (const std::string &name : names_in("/tmp"))
-        if (occurrences(name, ".asprof-note-") && occurrences(name, "-" + jvm->id() + "-"))
-            note = "/tmp/" + name;
+        if (testing::Value(name, is_note_for(jvm->id()))) note = "/tmp/" + name;
     ASSERT_EQ(status_of(note).st_mode & 0777, 0600U);
     unlink(note.c_str());
 

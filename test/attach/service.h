@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -79,9 +80,14 @@ inline long metric(const std::string &pid, const std::string &name) {
     return at == std::string::npos ? -1 : std::stol(lines.substr(at + name.size() + 2));
 }
 
+// Samples follow CPU time, so on a busy machine it waits for as long as they keep coming.
 inline void wait_for_samples(const std::string &pid, long more = 20) {
-    long wanted = std::max(metric(pid, "samples_total"), 0L) + more;
-    ASSERT_TRUE(eventually([&] { return metric(pid, "samples_total") >= wanted; }, 30));
+    long count = std::max(metric(pid, "samples_total"), 0L);
+    for (const long wanted = count + more; count < wanted;) {
+        const long before = count;
+        usleep(5000);
+        ASSERT_TRUE(eventually([&] { return (count = metric(pid, "samples_total")) > before; }, 30));
+    }
 }
 
 // The worker began before the profiler, and must have its whole name and its whole stack.

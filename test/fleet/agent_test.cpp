@@ -243,6 +243,7 @@ TEST_F(Sending, AsprofStartsItInARunningJvm) {
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_TRUE(eventually([&] { return receiver.total(CPU, ",pool=till,,host.name=") > 0; }));
     EXPECT_GT(receiver.total(CPU, ",service.name=late,"), 0);
+    jvm.wait(); // a kill would leave its socket in /tmp, in the way of a later JVM with that pid
 }
 
 TEST_F(Sending, PyroscopesParserReadsThePlainUpload) {
