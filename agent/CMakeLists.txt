@@ -1,8 +1,8 @@
 # Files named *_sigsafe.c run in signal handlers. A test checks what they import.
 contrail_room(agent
-    agent.c borrower.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c jfr_sync.c kernel_name.c log.c
-    method_pattern.c name_list.c options.c options_settle.c own_file.c own_thread.c quantity.c scout.c secrets.c
-    session.c status.c threads.c virtual_tags.c
+    agent.c borrower.c capture.c contexts.c exec_hooks.c file_pattern.c hooks.c jfr_sync.c kernel_name.c loaded.c
+    log.c method_pattern.c name_list.c options.c options_settle.c own_file.c own_thread.c quantity.c scout.c
+    secrets.c session.c status.c tags.c threads.c virtual_tags.c
     capture_sigsafe.c kernel_name_sigsafe.c stack_walk_sigsafe.c threads_sigsafe.c virtual_tags_sigsafe.c
 
     bytecode/code.c bytecode/constants.c bytecode/probes.c bytecode/stack_maps.c
@@ -14,9 +14,10 @@ contrail_room(agent
     hotspot/notes_sigsafe.c hotspot/top_frame_${CMAKE_SYSTEM_PROCESSOR}_sigsafe.c hotspot/virtual_threads_sigsafe.c
     hotspot/top_frame_sigsafe.c hotspot/vm_threads_sigsafe.c
 
-    recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c recorder/labels.c
-    recorder/output.c recorder/recorder.c recorder/reports.c recorder/rings.c recorder/stacks.c
-    recorder/thread_keys.c recorder/unfinished.c recorder/wall_events.c
+    recorder/archive.c recorder/events.c recorder/facts.c recorder/frame_names.c recorder/grace.c
+    recorder/keyed_table.c recorder/labels.c recorder/output.c recorder/output_file.c recorder/recorder.c
+    recorder/reports.c recorder/rings.c recorder/stacks.c recorder/thread_keys.c recorder/unfinished.c
+    recorder/wall_events.c
     recorder/rings_sigsafe.c
 
     sources/alloc.c sources/counter.c sources/cpu.c sources/hooked_call.c sources/live.c sources/lock.c

@@ -1,8 +1,7 @@
 // What the entry points (JVMTI, C and Java) ask of the agent. Commands run one at a time.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "agent/reply.h"
 
 #include <jni.h>
 
@@ -11,13 +10,6 @@ enum command_status {
     COMMAND_BAD_OPTIONS,
     COMMAND_BAD_FILE,
     COMMAND_FAILED,
-};
-
-struct reply {
-    struct buffer output; // the caller frees it
-    bool went_to_file;    // the command's output is in the file that it named
-    bool is_notice;       // the output only acknowledges the command, as "Profiling started" does
-    struct error error;   // unless the status is COMMAND_DONE; also sent to a log file that the command names
 };
 
 // `reply` starts zeroed.

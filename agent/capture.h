@@ -1,6 +1,7 @@
 // What every source of events shares: the rings, the walker, and the making of a record. Signal-safe.
 #pragma once
 
+#include "agent/category.h"
 #include "agent/hotspot/code_tables.h"
 #include "agent/name_list.h"
 #include "agent/recorder/rings.h"
@@ -9,18 +10,6 @@
 enum {
     LARGEST_PAYLOAD = 6144,
     LARGEST_UNFINISHED = sizeof(struct unfinished_walk) + sizeof(struct stack_copy) + MOST_COPIED_BYTES,
-};
-
-enum category {
-    CATEGORY_CPU,
-    CATEGORY_ALLOC,
-    CATEGORY_LOCK,
-    CATEGORY_WALL,
-    CATEGORY_SPAN,
-    CATEGORY_NATIVE_MEMORY,
-    CATEGORY_NATIVE_LOCK,
-    CATEGORY_TRACE,
-    RATE_CATEGORIES
 };
 
 struct capture {

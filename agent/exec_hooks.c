@@ -2,6 +2,7 @@
 
 #include "agent/recorder/recorder.h"
 #include "agent/threads.h"
+#include "base/clock.h"
 
 #include <alloca.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 // A command: name[=value] items joined by commas, in async-profiler's grammar. docs/options.md lists them.
 #pragma once
 
-#include "agent/capture.h"
+#include "agent/category.h"
 #include "agent/log.h"
 #include "agent/quantity.h"
 #include "agent/stack_walk.h"

@@ -1,10 +1,12 @@
 #include "agent/options.h"
 
 #include "agent/fleet/fleet_options.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum {
     SHORTEST_INTERVAL = 50 * NS_PER_US,

@@ -4,35 +4,27 @@
 #include "agent/hooks.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/jfr_sync.h"
+#include "agent/loaded.h"
 #include "agent/own_thread.h"
-#include "agent/recorder/grace.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
 enum { FEWEST_OTHER_FRAMES = 128 };
 
-static struct libraries libraries = {.retire = grace_retire, .mutex = PTHREAD_MUTEX_INITIALIZER};
-
 void session_look_around(const struct options *options) {
-    hooks_add(&libraries, options);
-    libraries_refresh(&libraries);
-}
-
-uintptr_t session_find_symbol(const char *name) {
-    uintptr_t exported = (uintptr_t)dlsym(RTLD_DEFAULT, name);
-    return exported ? exported : libraries_find_function(&libraries, name);
+    hooks_add(&loaded_libraries, options);
+    libraries_refresh(&loaded_libraries);
 }
 
 int session_prepare(struct session *session, struct options *options, struct error *error) {
     struct options *kept = malloc(sizeof *kept);
     if (!kept) return fail(error, ENOMEM, "Out of memory");
     *kept = *options;
-    capture.walker.libraries = &libraries;
+    capture.walker.libraries = &loaded_libraries;
     int result = recorder_open(kept, error);
     if (result) {
         free(kept);
@@ -82,7 +74,7 @@ int session_launch(struct session *session, const struct session_callbacks *call
     session->started = monotonic_ns();
     session->deadline = moment_deadline(options->timeout, session->started);
     if (!result) result = recorder_start(cpu_engine_name(session->engine), sources_hand_over, error);
-    if (!result && (result = scout_start(&libraries, (int)options->signal, callbacks->errand)))
+    if (!result && (result = scout_start(&loaded_libraries, (int)options->signal, callbacks->errand)))
         own_thread_refuse(result, error);
     if (!result) result = jfr_sync_start(options, error);
     if (!result) result = sources_start(options, error);

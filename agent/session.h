@@ -1,7 +1,6 @@
 // The life of a recording. Whoever passes a session holds the commands' mutex.
 #pragma once
 
-#include "agent/agent.h"
 #include "agent/options.h"
 #include "agent/scout.h"
 
@@ -25,9 +24,6 @@ int session_prepare(struct session *session, struct options *options, struct err
 int session_launch(struct session *session, const struct session_callbacks *callbacks, struct error *error);
 
 int session_stop(struct session *session, struct error *error);
-
-// The address of a function or an exported variable of this process, or 0.
-uintptr_t session_find_symbol(const char *name);
 
 // Reads the process's libraries, and gives them the hooks that the options need, if there are any. Call it
 // before taking the mutex: a library's constructor may want that while it holds the loader's lock.

@@ -1,5 +1,6 @@
 #include "agent/fleet/fleet_options.h"
 
+#include "base/clock.h"
 #include "fleet/identity.h"
 
 #include <errno.h>

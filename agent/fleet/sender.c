@@ -1,6 +1,7 @@
 #include "agent/fleet/sender.h"
 
 #include "agent/own_thread.h"
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <errno.h>

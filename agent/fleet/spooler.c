@@ -1,6 +1,7 @@
 #include "agent/fleet/spooler.h"
 
 #include "agent/fleet/sender.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "fleet/spool.h"
 

@@ -24,14 +24,6 @@ struct archive {
     bool is_deleted, is_cut;
 };
 
-// Opens a file for an option, locked against other recordings, and empties it if `truncate`.
-// Returns its descriptor or a negative errno.
-int open_output_file(const char *option, const char *path, bool truncate, struct error *error);
-void close_output_file(int fd);
-
-int refuse_output_file(const char *option, const char *path, int code, const char *cause,
-                       struct error *error);
-
 // `path` is NULL for a temporary file. The first chunk is open afterwards.
 int archive_create(struct archive *archive, const char *path, struct jfr_time now, struct error *error);
 

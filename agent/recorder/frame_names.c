@@ -14,16 +14,6 @@ enum { ACC_NATIVE = 0x100, JAVA_MODIFIERS = 0x1dff, MOST_LASTING_METHODS = 3 << 
 
 static const char NATIVE_DESCRIPTOR[] = "()L;", KERNEL_DESCRIPTOR[] = "(Lk;)L;";
 
-uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
-                         const void *bytes, size_t size, struct buffer **entry) {
-    if (!keyed->table.count) keyed->first_key = chunk->last_keys[pool] + 1;
-    bool added;
-    uint32_t number = intern(&keyed->table, bytes, size, &added);
-    chunk_require(chunk, number != INTERN_NONE);
-    *entry = added ? jfr_add_constant(&chunk->batch, pool, chunk_new_key(chunk, pool)) : NULL;
-    return keyed->first_key + number;
-}
-
 static uint32_t symbol_key(struct frame_names *names, struct chunk *chunk, const void *bytes, size_t size) {
     struct buffer *entry, *valid = &names->valid_text;
     uint32_t key = keyed_table_key(&names->symbols, chunk, JFR_SYMBOL, bytes, size, &entry);

@@ -1,8 +1,8 @@
 // Where a recording goes: its files, their turnover, what is kept of the past, and dumps.
 #pragma once
 
-#include "agent/agent.h"
 #include "agent/recorder/reports.h"
+#include "agent/reply.h"
 
 struct output {
     const struct options *options; // of the start; NULL before the first

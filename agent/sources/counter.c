@@ -1,6 +1,6 @@
 #include "agent/sources/counter.h"
 
-#include "agent/session.h"
+#include "agent/loaded.h"
 #include "native/perf_events.h"
 #include "native/signal_hook.h"
 
@@ -59,7 +59,7 @@ static uint64_t events_of_a_signal(const struct perf_event_attr *attributes) {
 int counter_choose(struct options *options, struct error *error) {
     struct perf_event_attr *attributes = &counter.event.attributes;
     struct error why;
-    int result = perf_event_named(&counter.event, options->event, session_find_symbol, &why);
+    int result = perf_event_named(&counter.event, options->event, loaded_symbol, &why);
     if (result) return fail(error, -result, "Cannot record %s: %.700s", options->event, why.text);
     counter.signal = (int)options->signal;
     if (perf_event_is_in_kernel(attributes) && has_patient_signals()) {

@@ -1,6 +1,6 @@
 #include "agent/sources/window.h"
 
-#include "agent/session.h"
+#include "agent/loaded.h"
 #include "native/perf_events.h"
 
 #include <errno.h>
@@ -36,7 +36,7 @@ static void on_thread(struct thread *thread, enum thread_event event) {
 }
 
 static int find_edge(int edge, const char *name, struct error *error) {
-    window.edges[edge] = perf_event_at(name ? session_find_symbol(name) : 0);
+    window.edges[edge] = perf_event_at(name ? loaded_symbol(name) : 0);
     if (!name) return 0;
     if (!window.edges[edge].bp_addr)
         return fail(error, ENOENT,

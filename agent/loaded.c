@@ -1,0 +1,12 @@
+#include "agent/loaded.h"
+
+#include "agent/recorder/grace.h"
+
+#include <dlfcn.h>
+
+struct libraries loaded_libraries = {.retire = grace_retire, .mutex = PTHREAD_MUTEX_INITIALIZER};
+
+uintptr_t loaded_symbol(const char *name) {
+    uintptr_t exported = (uintptr_t)dlsym(RTLD_DEFAULT, name);
+    return exported ? exported : libraries_find_function(&loaded_libraries, name);
+}
