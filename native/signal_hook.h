@@ -20,6 +20,7 @@ typedef bool signal_claim(int number, siginfo_t *info, ucontext_t *context);
 enum signal_kind {
     SIGNAL_IS_FAULT,  // an unclaimed one with no handler kills the process, as it would have
     SIGNAL_IS_SAMPLE, // an unclaimed one with no handler is dropped
+    SIGNAL_IS_TRAP,   // it brings samples, but an unclaimed one is a fault
 };
 
 // Puts a hook in front of the signal's handler, unless it is in front already. Returns 0 or a negative errno:

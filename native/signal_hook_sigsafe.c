@@ -43,7 +43,10 @@ static NOINLINE void call_as_the_kernel_would(struct signal_slot *slot, siginfo_
 static void pass_fault_on(struct signal_slot *slot, siginfo_t *info, ucontext_t *context) {
     const struct sigaction *behind = signal_slot_behind(slot);
     bool was_sent = info->si_code <= 0;
-    if (behind->sa_handler != SIG_DFL && behind->sa_handler != SIG_IGN) {
+    bool is_handled = behind->sa_handler != SIG_DFL && behind->sa_handler != SIG_IGN;
+    if (is_handled && slot->kind == SIGNAL_IS_TRAP) {
+        call_as_the_kernel_would(slot, info, context);
+    } else if (is_handled) {
         if (behind->sa_flags & SA_RESETHAND) put_behind(slot, &default_action);
         call(behind, slot->number, info, context);
     } else if (behind->sa_handler == SIG_DFL || !was_sent) {

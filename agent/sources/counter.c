@@ -109,7 +109,7 @@ static int start(const struct options *options, struct error *error) {
                     "Cannot record %s at this interval, since taking a sample causes the event too. Use "
                     "interval=%" PRIu64 " or more",
                     options->event, shortest);
-    if (attributes->sigtrap && signal_hook_install(SIGTRAP, sources_claim_signal, SIGNAL_IS_FAULT) != 0)
+    if (attributes->sigtrap && signal_hook_install(SIGTRAP, sources_claim_signal, SIGNAL_IS_TRAP) != 0)
         return fail(error, EBUSY, "Cannot record %s: the agent cannot handle SIGTRAP", options->event);
     if (!attributes->sigtrap && perf_event_is_in_kernel(attributes) && options->interval < 2)
         return fail(error, EINVAL,

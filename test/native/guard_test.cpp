@@ -87,7 +87,7 @@ TEST(Guard, OutlastsASignalThatTheProgramIgnores) {
 
 void trap_under_a_hook() {
     signal_hook_install(
-        SIGTRAP, [](int, siginfo_t *, ucontext_t *) { return false; }, SIGNAL_IS_FAULT);
+        SIGTRAP, [](int, siginfo_t *, ucontext_t *) { return false; }, SIGNAL_IS_TRAP);
 #if defined(__x86_64__)
     __asm__ volatile("int3");
 #else
@@ -97,6 +97,27 @@ void trap_under_a_hook() {
 
 TEST(SignalHook, ATrapOfTheProgramsStillKills) {
     EXPECT_EXIT(trap_under_a_hook(), testing::KilledBySignal(SIGTRAP), "");
+}
+
+bool is_blocked(int number) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    return sigismember(&blocked, number);
+}
+
+void trap_through_a_hook() {
+    static bool hook_was_shielded;
+    signal(SIGTRAP, [](int) { _exit(hook_was_shielded && !is_blocked(SIGALRM) ? 42 : 1); });
+    signal_claim *claim = [](int, siginfo_t *, ucontext_t *) {
+        hook_was_shielded = is_blocked(SIGALRM);
+        return false;
+    };
+    signal_hook_install(SIGTRAP, claim, SIGNAL_IS_TRAP);
+    raise(SIGTRAP);
+}
+
+TEST(SignalHook, OtherSignalsWaitForASampleByTrapButNotForTheProgramsHandler) {
+    EXPECT_EXIT(trap_through_a_hook(), testing::ExitedWithCode(42), "");
 }
 
 struct sigaction displaced;
