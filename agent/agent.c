@@ -180,6 +180,7 @@ static void unlock_after_fork(void) {
 // the parent never has.
 static void become_forked_child(void) {
     unlock_after_fork();
+    contexts_follow_fork();
     agent.is_forked_child = agent.session.state != SESSION_NEVER || !threads_follow_fork();
     if (!agent.is_forked_child) return;
     capture.rings.open = false;

@@ -35,6 +35,11 @@ void contexts_unlock(void) {
     pthread_mutex_unlock(&contexts.mutex);
 }
 
+// The thread that was sweeping is not in the child.
+void contexts_follow_fork(void) {
+    pthread_mutex_init(&sweep_mutex, NULL);
+}
+
 static struct context *find(const struct id_map *map, uint64_t key) {
     return (struct context *)(uintptr_t)id_map_get(map, key);
 }

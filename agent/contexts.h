@@ -49,3 +49,4 @@ size_t contexts_memory(void);
 // For pthread_atfork.
 void contexts_lock(void);
 void contexts_unlock(void);
+void contexts_follow_fork(void); // in the child

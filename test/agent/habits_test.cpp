@@ -67,6 +67,18 @@ TEST_F(Habits, ATemporaryFileThatItTakesOverIsReportedLost) {
     EXPECT_EQ(read_file(dir / "own.txt"), "own");
 }
 
+TEST_F(Habits, ACallFromAThreadsDestructorCountsNoTimeTwice) {
+    Recording recording = record("interval=2ms", {"@call_from_a_destructor", "stop"});
+    EXPECT_NEAR(recording.count_with("work_and_leave_a_key"), 100, 10);
+    EXPECT_LT(recording.count_with("[unsampled_thread_start]"), 20U);
+}
+
+TEST_F(Habits, AChildCanRecordIfItsParentOnlyTagged) {
+    Recording recording = profile(host({"@tag_and_ask_the_loader", "@go_on_in_a_child",
+                                        "start,interval=2ms,file=out.jfr", "@spin:200", "stop"}));
+    EXPECT_NEAR(recording.count_with("spin"), 100, 10);
+}
+
 TEST_F(Habits, AnOutputWithNoReaderKillsNobody) {
     Outcome ended = play("collapsed,interval=1ms", {"@spin:50", "@break_output"});
     EXPECT_EQ(ended.status, 0) << ended;

@@ -1,12 +1,14 @@
 // What programs do that takes them for the only code in their process.
 #include "host.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 // As a daemon does when it starts.
@@ -153,6 +155,41 @@ static void leave_main(const char *unused) {
     pthread_exit(NULL);
 }
 
+static void tag_at_exit(void *unused) {
+    (void)unused;
+    API(asprof_set_context_id)(0);
+}
+
+static DISTINCT void *work_and_leave_a_key(void *key) {
+    CHECK(pthread_setspecific(*(pthread_key_t *)key, key) == 0);
+    spin_us(200000);
+    return NULL;
+}
+
+// As JNI code does that detaches its threads. The key is younger than the agent's, so its turn comes later.
+static void call_from_a_destructor(const char *unused) {
+    (void)unused;
+    pthread_key_t key;
+    pthread_t thread;
+    CHECK(pthread_key_create(&key, tag_at_exit) == 0);
+    CHECK(pthread_create(&thread, NULL, work_and_leave_a_key, &key) == 0);
+    pthread_join(thread, NULL);
+}
+
+// As a server with workers does. The child plays the rest.
+static void go_on_in_a_child(const char *unused) {
+    (void)unused;
+    int status;
+    pid_t child = fork();
+    if (child) _exit(waitpid(child, &status, 0) == child && status == 0 ? 0 : 1);
+}
+
+static void tag_and_ask_the_loader(const char *unused) {
+    (void)unused;
+    API(asprof_set_context_id)(7);
+    CHECK(!dlerror());
+}
+
 static void delete_file(const char *path) {
     CHECK(unlink(path) == 0);
 }
@@ -175,6 +212,9 @@ const struct scene habits[] = {
     {"use_signal_stack", use_signal_stack},
     {"use_smallest_stack", use_smallest_stack},
     {"leave_main", leave_main},
+    {"call_from_a_destructor", call_from_a_destructor},
+    {"go_on_in_a_child", go_on_in_a_child},
+    {"tag_and_ask_the_loader", tag_and_ask_the_loader},
     {"delete_file", delete_file},
     {"empty_file", empty_file},
     {NULL, NULL},
