@@ -33,7 +33,11 @@ static int result_without_room(void) {
 int user_emit_span(int64_t start, int64_t end, const char *tag) {
     if (!LOAD_RELAXED(capture.rings.open) || !capture_admits(CATEGORY_SPAN)) return 0;
     struct ring_slot slot = begin_record(thread_self(), RECORD_SPAN);
-    if (!slot.record) return result_without_room();
+    if (!slot.record) {
+        int result = result_without_room();
+        if (result) capture_count(NULL, 1, NO_REASON); // the Java API has no result to tell the program
+        return result;
+    }
     struct span_times *times = (struct span_times *)record_payload(slot.record);
     *times = (struct span_times){start, end};
     size_t tag_size = tag ? strlen(tag) + 1 : 0;
