@@ -120,6 +120,16 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot + 1, extension) == 0;
 }
 
+static void warn_of_export(struct options *options) {
+    static const char *const extensions[] = {"pprof", "pb", "gz", "otlp"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (has_extension(options->file, extensions[i]))
+            buffer_printf(&options->warnings,
+                          "The .%s file will hold plain text. For pprof or OTLP, record a .jfr file and "
+                          "convert it with jfrconv\n",
+                          extensions[i]);
+}
+
 static int choose_format(struct options *options, struct error *error) {
     if (options->format || !options->file) return 0;
     if (has_extension(options->file, "svg"))
@@ -134,6 +144,7 @@ static int choose_format(struct options *options, struct error *error) {
         options->format = OUTPUT_TEXT;
         options->traces = 100;
         options->flat = 200;
+        warn_of_export(options);
     }
     return 0;
 }

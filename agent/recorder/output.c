@@ -1,7 +1,7 @@
 #include "agent/recorder/output.h"
 
-#include "agent/recorder/output_file.h"
 #include "agent/file_pattern.h"
+#include "agent/recorder/output_file.h"
 #include "base/clock.h"
 #include "base/file.h"
 

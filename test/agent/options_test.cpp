@@ -158,6 +158,12 @@ TEST(FleetOptions, PyroscopesVariablesFillInWhatTheCommandLeavesOpen) {
     EXPECT_STREQ(collector.fleet.service, "till");
 }
 
+TEST(Options, TextUnderTheNameOfAnExportWarns) {
+    Parsed misnamed("start,file=cpu.pb.gz"), plain("start,file=cpu.txt");
+    EXPECT_THAT(buffer_text(&misnamed.warnings), HasSubstr("The .gz file will hold plain text"));
+    EXPECT_STREQ(buffer_text(&plain.warnings), "");
+}
+
 TEST(Options, AnUnknownNameWarnsAndTheRestCounts) {
     Parsed parsed(",START,,Fiel=x,jstackdeph=3,File=a=b.JFR,");
     EXPECT_EQ(parsed.message, "");

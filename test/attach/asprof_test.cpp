@@ -327,6 +327,7 @@ TEST_F(Asprof, PassesCommandsToTheJvmItself) {
     EXPECT_THAT(
         run(Command{"sh", "-c", "\"$@\" >/dev/full", "sh"} + asprof_command({"threaddump", jvm.id()})),
         Exits(1, "Could not write the output: No space left"));
+    EXPECT_THAT(asprof({"-f", "out.txt", "threaddump", jvm.id()}).err, HasSubstr("-f has no effect"));
     EXPECT_NE(asprof({"jcmd", jvm.id(), "No.such"}).status, 0);
     EXPECT_EQ(asprof({"load", jvm.id(), build_path("lib/libcontrail.so"), "true", "interval=x,start"}).status,
               100);

@@ -136,6 +136,9 @@ int request_parse(struct request *request, char **arguments, struct error *error
     if (request->action == ACTION_START && request->seconds >= 0)
         fputs("-d has no effect here, since asprof does not wait. --timeout makes the JVM stop by itself.\n",
               stderr);
+    if (request->action == ACTION_JVM && request->file)
+        fprintf(stderr, "-f has no effect on %s, which prints the JVM's answer. Save that with > FILE.\n",
+                request->verb);
     if (request->seconds < 0) request->seconds = DEFAULT_SECONDS;
     return request->options.failed ? fail(error, ENOMEM, "Out of memory") : 0;
 }

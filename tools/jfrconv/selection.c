@@ -156,7 +156,8 @@ static void warn_of_absent_labels(const struct profile *profile, const struct vi
 static void warn_of_absent_frees(const struct profile *profile) {
     for (unsigned side = 0; side < profile->side_count; side++)
         if (!facts_event_count(profile, side, "profiler.Free"))
-            say("warning: ", "%s has no frees, so every block counts as a leak. Record without nofree",
+            say("warning: ",
+                "%s has no frees, so every block counts as a leak. If nofree was set, record without it",
                 profile->side_count == 1 ? "the recording" : source_of(profile, side));
 }
 
