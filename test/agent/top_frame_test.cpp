@@ -20,9 +20,9 @@ class StubCallers : public testing::Test {
         layout.blob_frame_words = 4;
         layout.blob_name = 8;
         const int32_t size = BLOB_SIZE;
-        const char *name = "StubRoutines";
+        const uintptr_t name = address_of("StubRoutines");
         memcpy(&code[layout.blob_size], &size, sizeof size);
-        memcpy(&code[layout.blob_name], static_cast<const void *>(&name), sizeof name);
+        memcpy(&code[layout.blob_name], &name, sizeof name);
     }
 
     static uintptr_t address_of(const void *place) { return reinterpret_cast<uintptr_t>(place); }
