@@ -72,12 +72,18 @@ static bool is_return_barrier(const struct vm_layout *layout, uintptr_t blob) {
     return blob_name_starts(layout, blob, "StubRoutines (continuation");
 }
 
+enum callee { CALLEE_IS_JAVA, CALLEE_IS_STUB };
+
+static bool calls_java(const struct java_site *site) {
+    return site->is_exact || site->is_deopt_handler || site->role == SITE_ENTERS_CONTINUATION;
+}
+
 // Whether a frame is one that has called something. Stale return addresses lie all over a stack, so a
 // Java frame passes only if the `further` frames behind it do too.
 static bool is_caller(const struct java_walker *walker, struct walk *walk, struct cpu_frame frame,
-                      int further) {
+                      enum callee callee, int further) {
     const struct vm_layout *layout = walker->layout;
-    for (;; further--) {
+    for (;; further--, callee = CALLEE_IS_JAVA) {
         if (!in_code_cache(layout, frame.pc) || !lies_above(walk, frame.sp, walk->frame.sp)) return false;
         if (in_interpreter(layout, frame.pc)) {
             uintptr_t fp = frame.fp;
@@ -93,10 +99,11 @@ static bool is_caller(const struct java_walker *walker, struct walk *walk, struc
             uintptr_t blob = blob_at(layout, frame.pc);
             return blob && (follows_call(&walk->memory, frame.pc) || is_return_barrier(layout, blob));
         }
-        if (!site->frame_size ||
-            !(site->is_exact || site->is_deopt_handler || follows_call(&walk->memory, frame.pc)))
-            return false;
+        bool may_call =
+            calls_java(site) || (callee == CALLEE_IS_STUB && follows_call(&walk->memory, frame.pc));
+        if (!site->frame_size || !may_call) return false;
         if (!further) return true;
+        if (!site->is_exact) frame.sp += pushed_for_leaf_call(frame.pc);
         frame = caller_by_frame_size(frame.sp, site->frame_size);
     }
 }
@@ -105,11 +112,13 @@ static bool is_handler(const struct java_walker *walker, struct walk *walk, stru
     const struct vm_layout *layout = walker->layout;
     uintptr_t blob = in_code_cache(layout, frame.pc) ? blob_at(layout, frame.pc) : 0;
     return blob && blob_is_nmethod(layout, blob) &&
-           is_caller(walker, walk, caller_by_frame_size(frame.sp, blob_frame_size(layout, blob)), 1);
+           is_caller(walker, walk, caller_by_frame_size(frame.sp, blob_frame_size(layout, blob)),
+                     CALLEE_IS_JAVA, 1);
 }
 
 static enum step step_to_candidate(const struct java_walker *walker, struct walk *walk,
-                                   const struct caller_candidates *callers, enum reason otherwise) {
+                                   const struct caller_candidates *callers, enum callee callee,
+                                   enum reason otherwise) {
     for (const struct caller_candidate *caller = callers->list; caller < callers->list + callers->count;
          caller++) {
         bool is_native = caller->may_be_native && !in_code_cache(walker->layout, caller->frame.pc) &&
@@ -117,7 +126,7 @@ static enum step step_to_candidate(const struct java_walker *walker, struct walk
                          !lies_above(walk, caller->frame.pc & -WORD, walk->frame.sp) &&
                          follows_call(&walk->memory, caller->frame.pc);
         if (caller->is_handler ? is_handler(walker, walk, caller->frame)
-                               : is_native || is_caller(walker, walk, caller->frame, 2)) {
+                               : is_native || is_caller(walker, walk, caller->frame, callee, 2)) {
             walk_move_to(walk, caller->frame);
             walk->interrupted = caller->is_handler;
             return STEPPED;
@@ -167,7 +176,7 @@ static NOINLINE enum step step_top_interpreted(const struct java_walker *walker,
         return step_interpreted(walker, walk);
     const struct java_method *method = java_method_at(walker->layout, walker->tables, entered);
     if (!(method ? add_interpreted(walker, walk, method, 0) : add_stub(walk))) return STEP_STOPPED;
-    return step_to_candidate(walker, walk, &callers, BROKEN_INTERPRETED_FRAME);
+    return step_to_candidate(walker, walk, &callers, CALLEE_IS_JAVA, BROKEN_INTERPRETED_FRAME);
 }
 
 static const struct java_site *site_before_deopt(const struct java_walker *walker,
@@ -282,7 +291,7 @@ static enum step step_stub(const struct java_walker *walker, struct walk *walk, 
     struct caller_candidates callers;
     callers.count = 0;
     stub_callers(walker->layout, blob, walk->frame, walk->interrupted, walk->registers, &callers);
-    return step_to_candidate(walker, walk, &callers, BROKEN_STUB_FRAME);
+    return step_to_candidate(walker, walk, &callers, CALLEE_IS_STUB, BROKEN_STUB_FRAME);
 }
 
 static enum step step_top_compiled(const struct java_walker *walker, struct walk *walk, uintptr_t nmethod) {
@@ -295,7 +304,7 @@ static enum step step_top_compiled(const struct java_walker *walker, struct walk
     walk->is_yielding |= site->role == SITE_YIELDS;
     if (!add_site(walker, walk, site)) return STEP_STOPPED;
     walk->anchor.sp = 0; // it could only be this frame's own
-    return step_to_candidate(walker, walk, &callers, BROKEN_COMPILED_FRAME);
+    return step_to_candidate(walker, walk, &callers, CALLEE_IS_JAVA, BROKEN_COMPILED_FRAME);
 }
 
 static NOINLINE enum step step_blob(const struct java_walker *walker, struct walk *walk) {

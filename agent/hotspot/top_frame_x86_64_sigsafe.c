@@ -3,13 +3,15 @@
 #include "base/macros.h"
 
 enum {
+    RBP = 5,
     PUSH = 0x50,
-    PUSH_RBP = 0x55,
+    PUSH_RBP = PUSH + RBP,
     POP = 0x58,
-    POP_RBP = 0x5d,
+    POP_RBP = POP + RBP,
     RET = 0xc3,
     LEAVE = 0xc9,
     CALL = 0xe8,
+    REX = 0x40,
     REX_B = 0x41
 };
 
@@ -44,7 +46,7 @@ static struct cpu_frame bare(struct cpu_frame frame, uintptr_t pushed) {
     return (struct cpu_frame){peek_word(frame.sp + pushed), frame.sp + pushed + WORD, frame.fp};
 }
 
-// Interpreted code and adapters pass the caller's sp in r13, and hold the return address in rax at times.
+// Interpreted code gets the caller's sp in r13, and holds the return address in rax at times.
 static void add_interpreter_convention(struct caller_candidates *callers, const ucontext_t *registers) {
     struct cpu_frame frame = interrupted_frame(registers);
     uintptr_t sender_sp = register_value(registers, SENDER_SP_REGISTER);
@@ -114,11 +116,43 @@ static uintptr_t stack_reserved_at(uintptr_t pc) {
     return stack_change_at(pc, SUBTRACT_FROM_RSP);
 }
 
+// The length of the instruction if it pushes or pops a register other than rbp, or 0.
+static size_t register_operation(uintptr_t pc, uint8_t operation) {
+    bool high = peek_u8(pc) == REX_B;
+    uint8_t opcode = peek_u8(pc + high);
+    return (opcode & ~7) == operation && (high || opcode != operation + RBP) ? 1 + high : 0;
+}
+
+// The length of `cmp r, 0; jne` or `test r, r; jne`, or 0.
+static size_t branch_unless_zero(uintptr_t pc) {
+    size_t prefix = (peek_u8(pc) & ~5) == REX;
+    if (CODE_IS(pc + prefix, "\x83?\x00\x0f\x85")) return prefix + 9;
+    return CODE_IS(pc + prefix, "\x85?\x0f\x85") ? prefix + 8 : 0;
+}
+
+// What lies on top of the frame at `pc` in `push; push; call; pop; pop`, which is C1's subtype check. It is
+// read off and never guessed, since a wrong guess can land on a stale return address that leads to the same
+// callers.
+static uintptr_t pushed_around_call(uintptr_t pc) {
+    enum { MOST_WORDS = 16 };
+    int words = 0;
+    size_t length;
+    for (; words > -MOST_WORDS && (length = register_operation(pc, PUSH)); words--) pc += length;
+    if (peek_u8(pc) == CALL) pc += 5;
+    for (; words < MOST_WORDS && (length = register_operation(pc, POP)); words++) {
+        pc += length;
+        pc += branch_unless_zero(pc); // the check of an array copy lies within two more pushes
+    }
+    return MAX(words, 0) * WORD;
+}
+
 // The call may be padded by a word. Around sin, cos, tan and pow, JDK 8 also saves every register: the code
 // after the call hands the result to the x87 unit, and releases the general registers last.
 uintptr_t pushed_for_leaf_call(uintptr_t pc) {
     enum { LONGEST_RESTORE = 640, GENERAL_REGISTERS = 16 * WORD, JUMP = 0xe9 };
     uintptr_t padding = stack_change_at(pc, ADD_TO_RSP) == WORD ? WORD : 0, pushed = padding;
+    uintptr_t arguments = pushed_around_call(pc);
+    if (arguments) return arguments;
     if (padding && peek_u8(pc += 4) == JUMP) pc += 5 + peek_i32(pc + 1);
     if (!CODE_IS(pc, "??\x11\x04\x24\xdd\x04\x24") && !CODE_IS(pc, "???\x11\x04\x24\xdd\x04\x24"))
         return padding;
@@ -164,7 +198,7 @@ bool nmethod_callers(const struct vm_layout *layout, uintptr_t nmethod, struct c
         bool in_call_stub =
             CODE_IS(frame.pc, "\x48\xbb????????\xe9") || CODE_IS(frame.pc - 10, "\x48\xbb????????\xe9");
         if (in_call_stub && blob_holds(layout, nmethod, own_call.pc)) frame = own_call;
-        add_candidate(callers, caller_by_frame_size(frame.sp, size), false);
+        add_candidate(callers, caller_by_frame_size(frame.sp + pushed_around_call(frame.pc), size), false);
         whole = true;
     }
     // Out-of-line code runs after the frame is gone, and some instructions are wrapped in pushes and pops.
@@ -247,15 +281,66 @@ static void add_exception_handler(struct caller_candidates *callers, const ucont
     callers->list[callers->count - 1].is_handler = true;
 }
 
+#define R13_FROM_RSP "\x4c\x8b\xec"
+#define RSP_FROM_R13 "\x49\x8b\xe5"
+
+// An adapter from compiled code may first have the JVM patch the call, and then moves the arguments.
+enum adapter_phase { ADAPTER_PLAIN, ADAPTER_PATCHES, ADAPTER_MOVES };
+
+static enum adapter_phase adapter_phase_at(uintptr_t code, uintptr_t pc) {
+    for (uintptr_t end = pc; end > code && !CODE_IS(end - 3, RSP_FROM_R13); end--) {
+        if (CODE_IS(end - 4, "\x58" R13_FROM_RSP) || CODE_IS(end - 5, "\x4c\x8d\x6c\x24\x08"))
+            return ADAPTER_MOVES;
+        if (CODE_IS(end - 3, R13_FROM_RSP)) return ADAPTER_PATCHES;
+    }
+    return ADAPTER_PLAIN;
+}
+
+// The registers, which the code from `pc` on releases, then the flags and a word of padding.
+static uintptr_t saved_for_patch(const struct vm_layout *layout, uintptr_t blob, uintptr_t pc) {
+    uintptr_t saved = 2 * WORD;
+    for (; blob_holds(layout, blob, pc) && !CODE_IS(pc, RSP_FROM_R13); pc++)
+        saved += stack_change_at(pc, ADD_TO_RSP);
+    return saved;
+}
+
+// From taking the return address off the stack, through moving sp, to putting it back.
+static bool adapter_holds_return(uintptr_t pc) {
+    return CODE_IS(pc - 1, "\x58" R13_FROM_RSP) || stack_reserved_at(pc) || CODE_IS(pc, "\x48\x83\xe4\xf0") ||
+           CODE_IS(pc, "\x48\x89\x04\x24") || peek_u8(pc) == PUSH + RETURN_REGISTER;
+}
+
+// Until the adapter sets it, r13 is often an older frame's sp, and rbp always is an older frame. Both lead to
+// callers that look sound, with frames left out.
+static void adapter_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame,
+                            const ucontext_t *registers, struct caller_candidates *callers) {
+    enum adapter_phase phase = adapter_phase_at(blob_code(layout, blob), frame.pc);
+    if (phase == ADAPTER_PATCHES) {
+        uintptr_t saved = registers ? register_value(registers, SENDER_SP_REGISTER) - frame.sp
+                                    : saved_for_patch(layout, blob, frame.pc);
+        add_candidate(callers, bare(frame, saved), false);
+    } else if (registers) {
+        struct cpu_frame caller = bare(frame, 0);
+        if (adapter_holds_return(frame.pc))
+            caller = (struct cpu_frame){register_value(registers, RETURN_REGISTER), frame.sp, frame.fp};
+        if (phase == ADAPTER_MOVES) caller.sp = register_value(registers, SENDER_SP_REGISTER);
+        add_candidate(callers, caller, false);
+        // The barrier at its entry pushes a register or two.
+        for (uintptr_t pushed = WORD; phase == ADAPTER_PLAIN && pushed <= 2 * WORD; pushed += WORD)
+            add_candidate(callers, bare(frame, pushed), false);
+    }
+}
+
 void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_frame frame, bool interrupted,
                   const ucontext_t *registers, struct caller_candidates *callers) {
     uintptr_t size = blob_frame_size(layout, blob);
+    if (blob_name_starts(layout, blob, "I2C")) {
+        adapter_callers(layout, blob, frame, registers, callers);
+        return;
+    }
     if (interrupted && never_has_frame(layout, blob)) {
-        // An adapter may have moved sp, and then r13 is right. The walker checks the caller's whole frame.
-        bool is_adapter = blob_name_starts(layout, blob, "I2C");
-        if (registers && is_adapter) add_interpreter_convention(callers, registers);
         add_candidate(callers, bare(frame, 0), false);
-        if (registers && !is_adapter) add_interpreter_convention(callers, registers);
+        if (registers) add_interpreter_convention(callers, registers);
         if (registers)
             add_candidate(callers,
                           (struct cpu_frame){register_value(registers, RETURN_REGISTER), frame.sp, frame.fp},
@@ -271,19 +356,17 @@ void stub_callers(const struct vm_layout *layout, uintptr_t blob, struct cpu_fra
         if (registers && blob_name_has(layout, blob, "handle_exception"))
             add_exception_handler(callers, registers);
     }
-    if (size > WORD && (!interrupted || frame.pc >= blob_frame_complete(layout, blob)))
+    struct stub_call own = call_of_own_frame(layout, blob, frame, interrupted && !size);
+    struct stub_call near = call_near_top(layout, blob, frame);
+    // C1's stubs do not say from where on they have their frame, and some return before they build it.
+    bool is_partial = own.slot ? own.slot != frame.sp + size - WORD : near.slot == frame.sp;
+    if (size > WORD && (!interrupted || (frame.pc >= blob_frame_complete(layout, blob) && !is_partial)))
         add_candidate(callers, caller_by_frame_size(frame.sp, size), false);
     // With no frame pointer of its own, a stub leaves rbp at an older frame, so a call of it is looked for
     // first.
-    struct stub_call own = call_of_own_frame(layout, blob, frame, interrupted && !size);
-    struct stub_call near = call_near_top(layout, blob, frame);
     bool lends_rbp = own.slot && own.slot != frame.fp + WORD;
-    if (near.slot && near.distance <= own.distance && (near.slot == frame.sp || !own.slot || lends_rbp)) {
-        struct cpu_frame caller = bare(frame, near.slot - frame.sp);
-        add_candidate(callers, caller, false);
-        caller.sp += 2 * WORD; // C1 pushes the arguments of a subtype check
-        add_candidate(callers, caller, false);
-    }
+    if (near.slot && near.distance <= own.distance && (near.slot == frame.sp || !own.slot || lends_rbp))
+        add_candidate(callers, bare(frame, near.slot - frame.sp), false);
     // The barrier at a method's entry pushes a word before it builds its frame.
     if (frame.fp - frame.sp < 4096 && called_blob(layout, blob, peek_word(frame.fp + 2 * WORD)))
         add_candidate(

@@ -125,6 +125,14 @@ TEST_P(Walker, CompilerStacksAreWholeAndTrue) {
             EXPECT_THAT(sample.stack->root(), StartsWith("[broken_")) << sample.stack->text;
         }
     }
+    // Only compiled code has its calls patched.
+    auto lacks_patched_caller = [](const Event &sample) {
+        const std::vector<Frame> &frames = sample.stack->frames;
+        auto java = std::find_if(frames.begin(), frames.end(), std::mem_fn(&Frame::is_java));
+        return sample.stack->has("SharedRuntime::fixup_callers_callsite") && java != frames.end() &&
+               java->kind == "Interpreted";
+    };
+    EXPECT_EQ(recording.count(lacks_patched_caller), 0U) << recording.describe(lacks_patched_caller);
     std::string examples;
     double false_calls = share_of_false_calls(recording, examples);
     EXPECT_LE(false_calls, 0.001) << examples;
