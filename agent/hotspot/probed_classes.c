@@ -113,13 +113,18 @@ static bool remake_classes(JNIEnv *jni) {
     if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes)) return false;
     (*jni)->EnsureLocalCapacity(jni, MIN(2 * count, MOST_REFERENCES)); // for -Xcheck:jni
     (*jni)->ExceptionClear(jni);
-    for (jint i = 0; i < count; i++)
-        if (is_to_change(classes[i])) classes[chosen++] = classes[i];
+    // -Xcheck:jni would hold local references against each callback that the change sets off.
+    for (jint i = 0; i < count; i++) {
+        jclass class = classes[i];
+        if (is_to_change(class)) classes[chosen++] = (*jni)->NewGlobalRef(jni, class);
+        (*jni)->DeleteLocalRef(jni, class);
+    }
     if (chosen && (*jvmti)->RetransformClasses(jvmti, chosen, classes))
         for (jint i = 0; i < chosen; i++) refused += (*jvmti)->RetransformClasses(jvmti, 1, &classes[i]) != 0;
     if (refused && probed.is_on)
         log_message(LOG_WARN, "The JVM refused probes in %d of %d classes, whose calls are left out", refused,
                     chosen);
+    while (chosen) (*jni)->DeleteGlobalRef(jni, classes[--chosen]);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
     return true;
 }

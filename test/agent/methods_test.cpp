@@ -62,6 +62,12 @@ TEST_P(Methods, TheCompilerStillWorksWithProbesInEveryMethod) {
     EXPECT_GT(recording.samples.size(), 50U);
 }
 
+TEST_P(Methods, ProbesComeAndGoWithNoWordFromTheJniChecks) {
+    outcome = succeed(idle_java(GetParam(), {"-Xcheck:jni", "Everything", "1",
+                                             "alloc=1,live,trace=java.util.Arr*.*:1s,loglevel=error"}));
+    EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("JNI local refs")));
+}
+
 class MethodOptions : public Profiled {};
 
 TEST_F(MethodOptions, AnIntervalTakesEverySoManyCalls) {
