@@ -103,7 +103,7 @@ int report_write(const struct report *report, const struct report_options *optio
         .flat = options->flat,
         .traces = options->traces,
     };
-    struct output output = {.buffer = *out};
+    struct outstream output = {.buffer = *out};
     int status = format->write(&report->profile, &view, &output);
     if (status || output.buffer.failed) {
         output.buffer.size = out->size;

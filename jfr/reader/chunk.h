@@ -4,7 +4,7 @@
 // decoded until it is asked for. A damaged chunk opens too, with what could be saved.
 #pragma once
 
-#include "base/output.h"
+#include "base/outstream.h"
 #include "jfr/reader/metadata.h"
 
 // What a chunk holds of one type.
@@ -72,7 +72,7 @@ typedef void jfr_visitor(void *data, const struct jfr_type *type, const uint8_t 
 void jfr_chunk_visit(const struct jfr_chunk *chunk, const bool *wanted, jfr_visitor *visit, void *data);
 
 // Writes the chunk so that any reader takes it: as it is if it is sound, else rebuilt from what was saved.
-void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out);
+void jfr_chunk_repair(const struct jfr_chunk *chunk, struct outstream *out);
 
 // Counts work that a few bytes of the file can ask for again and again. False once there has been too much.
 static inline bool jfr_spend(const struct jfr_chunk *chunk, uint64_t bytes) {

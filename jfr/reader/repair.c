@@ -66,7 +66,7 @@ static void measure_event(void *size, UNUSED const struct jfr_type *type, const 
 
 static void copy_event(void *out, UNUSED const struct jfr_type *type, const uint8_t *start,
                        struct jfr_cursor fields) {
-    output_put(out, start, fields.end - start);
+    outstream_put(out, start, fields.end - start);
 }
 
 static void set_header_field(uint8_t *header, size_t offset, uint64_t value) {
@@ -74,15 +74,15 @@ static void set_header_field(uint8_t *header, size_t offset, uint64_t value) {
     memcpy(header + offset, &value, sizeof value);
 }
 
-static void copy_chunk(const struct jfr_chunk *chunk, struct output *out) {
+static void copy_chunk(const struct jfr_chunk *chunk, struct outstream *out) {
     for (size_t at = 0, size; at < chunk->size; at += size) {
         size = MIN(chunk->size - at, 2 << 20);
-        output_put(out, chunk->bytes + at, size);
+        outstream_put(out, chunk->bytes + at, size);
         if (chunk->passed) chunk->passed(chunk->passed_data, chunk->bytes + at, size);
     }
 }
 
-void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out) {
+void jfr_chunk_repair(const struct jfr_chunk *chunk, struct outstream *out) {
     if (!chunk->contents) return;
     if (!jfr_chunk_is_damaged(chunk) && !chunk->has_empty_pool && !chunk->bytes[JFR_HEADER_GENERATION]) {
         copy_chunk(chunk, out);
@@ -102,10 +102,10 @@ void jfr_chunk_repair(const struct jfr_chunk *chunk, struct output *out) {
     header[JFR_HEADER_GENERATION] = 0;
     header[JFR_HEADER_FLAGS] |= JFR_FLAG_VARINTS;
 
-    output_put(out, header, sizeof header);
-    output_put(out, chunk->metadata.record, chunk->metadata.record_size);
+    outstream_put(out, header, sizeof header);
+    outstream_put(out, chunk->metadata.record, chunk->metadata.record_size);
     jfr_chunk_visit(chunk, NULL, copy_event, out);
-    output_put(out, checkpoint.data, checkpoint.size);
+    outstream_put(out, checkpoint.data, checkpoint.size);
     out->buffer.failed |= checkpoint.failed;
     buffer_free(&checkpoint);
 }

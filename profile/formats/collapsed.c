@@ -16,7 +16,8 @@ static void spell_names(const struct view *view, struct buffer *text, struct buf
     }
 }
 
-int write_collapsed(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_collapsed(const struct profile *profile, const struct view_options *options,
+                    struct outstream *out) {
     struct view view;
     struct buffer text = {0}, ends = {0};
     view_open(&view, profile, options);
@@ -34,7 +35,7 @@ int write_collapsed(const struct profile *profile, const struct view_options *op
         for (unsigned side = 0; side < profile->side_count; side++)
             buffer_printf(&out->buffer, " %" PRIu64, view_value(&view, view_amounts(&view, path), side));
         buffer_put_byte(&out->buffer, '\n');
-        output_commit(out);
+        outstream_commit(out);
     }
     buffer_free(&text);
     buffer_free(&ends);

@@ -76,12 +76,12 @@ static void put_event(struct view *view, const struct user_event *event, struct 
     buffer_put_text(out, "}\n");
 }
 
-int write_events(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_events(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     struct view view;
     view_open(&view, profile, options);
     size_t count;
     const struct user_event *events = profile_user_events(profile, &count);
-    for (size_t i = 0; i < count; i++, output_commit(out)) {
+    for (size_t i = 0; i < count; i++, outstream_commit(out)) {
         struct row row = {
             .key = {.stack = events[i].stack, .thread = events[i].thread, .context = events[i].context}};
         if (view_passes(&view, &row)) put_event(&view, &events[i], &out->buffer);

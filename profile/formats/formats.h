@@ -1,12 +1,12 @@
 // The outputs. Each is one file in this folder and one row of the table in formats.c.
 #pragma once
 
-#include "base/output.h"
+#include "base/outstream.h"
 #include "profile/view.h"
 
 // Writes a profile, and returns 0 or -ENOMEM. The caller flushes `out`, and so learns of its failures.
 typedef int format_writer(const struct profile *profile, const struct view_options *options,
-                          struct output *out);
+                          struct outstream *out);
 
 enum {
     FORMAT_EVERY_KIND = 1 << 0,    // it holds all the kinds of a recording, unless the user chooses some

@@ -110,7 +110,7 @@ static void put_recordings(struct buffer *json, const struct profile *profile) {
     end_with(json, ']');
 }
 
-static void put_profile(struct buffer *json, const struct page *page, unsigned kinds, struct output *out) {
+static void put_profile(struct buffer *json, const struct page *page, unsigned kinds, struct outstream *out) {
     enum kind kind = first_kind(kinds);
     const struct profile *profile = page->view.profile;
     const char *event = kind == KIND_EVENT ? profile_string(profile, profile->facts[0].event) : "";
@@ -138,7 +138,7 @@ static void put_profile(struct buffer *json, const struct page *page, unsigned k
     end_with(json, '}');
 }
 
-static void put_profiles(struct buffer *json, const struct page *page, struct output *out) {
+static void put_profiles(struct buffer *json, const struct page *page, struct outstream *out) {
     const struct profile *profile = page->view.profile;
     unsigned kinds = profile_kinds(profile), text = kinds & KIND_BIT(KIND_COLLAPSED),
              first = opening_kind(&page->view);
@@ -176,7 +176,7 @@ static void put_names(struct buffer *json, const struct page *page) {
 }
 
 static void put_dimension(struct buffer *json, struct page *page, struct group group, unsigned index,
-                          struct output *out) {
+                          struct outstream *out) {
     struct intern_table values = {0};
     page_put_dimension(page, &group, index, &values, out);
     buffer_printf(json, "{\"key\":\"%s", FACET_NAMES[group.facet]);
@@ -188,7 +188,7 @@ static void put_dimension(struct buffer *json, struct page *page, struct group g
     intern_free(&values);
 }
 
-static void put_dimensions(struct buffer *json, struct page *page, struct output *out) {
+static void put_dimensions(struct buffer *json, struct page *page, struct outstream *out) {
     const struct profile *profile = page->view.profile;
     struct id_map label_keys = {0};
     unsigned count = 0;
@@ -243,7 +243,7 @@ static void put_marks(struct buffer *json, const struct page *page) {
     end_with(json, ']');
 }
 
-static void put_about(struct buffer *json, struct page *page, bool heatmap, struct output *out) {
+static void put_about(struct buffer *json, struct page *page, bool heatmap, struct outstream *out) {
     const struct profile *profile = page->view.profile;
     const struct view_options *options = page->view.options;
     // Not with %f, whose point follows the locale of the program that the agent runs in.
@@ -266,36 +266,37 @@ static void put_about(struct buffer *json, struct page *page, bool heatmap, stru
 }
 
 static int write_page(const struct profile *profile, struct view_options options, bool heatmap,
-                      struct output *out) {
+                      struct outstream *out) {
     struct page page;
     struct buffer json = {0};
     options.naming.suffixes = SUFFIX_NONE; // a frame's type is its colour
     page_open(&page, profile, &options);
     if (!page.view.failed) {
-        output_put(out, viewer_page, strlen((const char *)viewer_page));
+        outstream_put(out, viewer_page, strlen((const char *)viewer_page));
         page_put_stacks(&page, out);
         put_about(&json, &page, heatmap, out);
         page.view.failed |= json.failed;
     }
     if (!page.view.failed) {
         buffer_put_text(&out->buffer, "<script type=\"application/json\" id=\"about\">");
-        output_put(out, json.data, json.size - strlen(","));
+        outstream_put(out, json.data, json.size - strlen(","));
         buffer_put_text(&out->buffer, "</script>\n</body>\n</html>\n");
     }
     buffer_free(&json);
     return page_close(&page);
 }
 
-int write_html(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_html(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     return write_page(profile, *options, false, out);
 }
 
 int write_html_heatmap(const struct profile *profile, const struct view_options *options,
-                       struct output *out) {
+                       struct outstream *out) {
     return write_page(profile, *options, true, out);
 }
 
-int write_html_tree(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_html_tree(const struct profile *profile, const struct view_options *options,
+                    struct outstream *out) {
     struct view_options as_tree = *options;
     as_tree.tree = true;
     return write_page(profile, as_tree, false, out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/compare.h"
-#include "base/output.h"
+#include "base/outstream.h"
 #include "profile/view.h"
 
 // The samples of one row of the profile.
@@ -54,12 +54,13 @@ int page_close(struct page *page);
 
 // Each of these appends an element of numbers, as docs/viewer.md describes them.
 
-void page_put_stacks(const struct page *page, struct output *out);
+void page_put_stacks(const struct page *page, struct outstream *out);
 
 // The kinds make one profile, named after the first. Adds its samples to `total`, and returns a bit for
 // each type of frame that it has.
-unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts *total, struct output *out);
+unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts *total,
+                         struct outstream *out);
 
 // Numbers the dimension's values in `values`, where 0 is the empty one.
 void page_put_dimension(struct page *page, const struct group *group, unsigned index,
-                        struct intern_table *values, struct output *out);
+                        struct intern_table *values, struct outstream *out);

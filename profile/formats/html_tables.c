@@ -6,7 +6,7 @@
 enum { STACKS_AHEAD = 8 };
 
 // Five bits a character, low bits first. The characters run from '?' to '~', so none is markup.
-static void put_number(struct output *out, uint64_t number) {
+static void put_number(struct outstream *out, uint64_t number) {
     for (; number >= 32; number >>= 5) buffer_put_byte(&out->buffer, '?' + 32 + (number & 31));
     buffer_put_byte(&out->buffer, '?' + number);
 }
@@ -27,7 +27,7 @@ static void prefetch_stack(const struct page *page, size_t place) {
 }
 
 static void put_stack(const struct page *page, struct stack previous, const struct shown_stack *shown,
-                      struct output *out) {
+                      struct outstream *out) {
     struct stack stack = shown->frames;
     uint32_t shared = shown->shared, retyped = 0;
     for (uint32_t depth = 0; depth < shared; depth++)
@@ -46,7 +46,7 @@ static void put_stack(const struct page *page, struct stack previous, const stru
     }
 }
 
-void page_put_stacks(const struct page *page, struct output *out) {
+void page_put_stacks(const struct page *page, struct outstream *out) {
     const struct shown_stack *stacks = page->stacks;
     size_t frames = 0;
     for (size_t i = 0; i < page->stack_count; i++) frames += stacks[i].frames.depth;
@@ -56,7 +56,7 @@ void page_put_stacks(const struct page *page, struct output *out) {
     for (size_t i = 0; i < page->stack_count; i++) {
         prefetch_stack(page, i + STACKS_AHEAD);
         put_stack(page, stacks[i - (i > 0)].frames, &stacks[i], out);
-        output_commit(out);
+        outstream_commit(out);
     }
     buffer_put_text(&out->buffer, NUMBERS_END);
 }
@@ -70,7 +70,8 @@ static const struct point *next_point(const struct page *page, unsigned kinds, s
     return NULL;
 }
 
-unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts *total, struct output *out) {
+unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts *total,
+                         struct outstream *out) {
     enum kind kind = first_kind(kinds);
     const struct profile *profile = page->view.profile;
     bool is_counted = profile_unit(profile, kinds) == UNIT_SAMPLES;
@@ -106,7 +107,7 @@ unsigned page_put_series(const struct page *page, unsigned kinds, struct amounts
         }
         total->count[point->side] += point->count;
         total->weight[point->side] += weight;
-        output_commit(out);
+        outstream_commit(out);
     }
     buffer_put_text(&out->buffer, NUMBERS_END);
     return types;
@@ -139,7 +140,7 @@ static const char *value_of(struct page *page, const struct group *group, const 
     return buffer_text(&page->view.text);
 }
 
-static void put_empty_run(struct output *out, uint32_t *length) {
+static void put_empty_run(struct outstream *out, uint32_t *length) {
     if (!*length) return;
     put_number(out, 0);
     put_number(out, *length);
@@ -147,7 +148,7 @@ static void put_empty_run(struct output *out, uint32_t *length) {
 }
 
 void page_put_dimension(struct page *page, const struct group *group, unsigned index,
-                        struct intern_table *values, struct output *out) {
+                        struct intern_table *values, struct outstream *out) {
     uint32_t empty_run = 0;
     page->view.failed |= intern(values, "", 0, NULL) == INTERN_NONE;
     buffer_printf(&out->buffer, NUMBERS_BEGIN("dimension-%u"), index);
@@ -159,7 +160,7 @@ void page_put_dimension(struct page *page, const struct group *group, unsigned i
         if (!value) continue;
         put_empty_run(out, &empty_run);
         put_number(out, value);
-        output_commit(out);
+        outstream_commit(out);
     }
     put_empty_run(out, &empty_run);
     buffer_put_text(&out->buffer, NUMBERS_END);

@@ -2,7 +2,7 @@
 #include "profile/formats/formats.h"
 
 int write_labels(const struct profile *profile, UNUSED const struct view_options *options,
-                 struct output *out) {
-    output_put(out, profile->snapshot.data, profile->snapshot.size);
+                 struct outstream *out) {
+    outstream_put(out, profile->snapshot.data, profile->snapshot.size);
     return 0;
 }

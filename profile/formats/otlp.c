@@ -196,7 +196,8 @@ static void put_dictionary(const struct dictionary *dictionary, struct buffer *o
 }
 
 static int write_data(const struct profile *profile, const struct view_options *options,
-                      const struct dialect *dialect, const struct otlp_request *request, struct output *out) {
+                      const struct dialect *dialect, const struct otlp_request *request,
+                      struct outstream *out) {
     struct dictionary dictionary;
     dictionary_open(&dictionary, profile, options, dialect);
     if (dictionary.view.failed) return dictionary_close(&dictionary);
@@ -204,12 +205,12 @@ static int write_data(const struct profile *profile, const struct view_options *
     put_resource(profile, request, &out->buffer);
     put_profiles(&dictionary, request->counted_kinds, &out->buffer);
     protobuf_end(&out->buffer, start);
-    output_commit(out);
+    outstream_commit(out);
     put_dictionary(&dictionary, &out->buffer);
     return dictionary_close(&dictionary);
 }
 
-int write_otlp(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_otlp(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     struct buffer service = {0};
     if (options->service)
         utf8_put_repaired(&service, options->service, strlen(options->service));
@@ -223,7 +224,7 @@ int write_otlp(const struct profile *profile, const struct view_options *options
 }
 
 int write_otlp_request(const struct profile *profile, const struct view_options *options,
-                       const struct otlp_request *request, struct output *out) {
+                       const struct otlp_request *request, struct outstream *out) {
     struct dialect dialect = DIALECT;
     dialect.has_only_labels = true;
     dialect.kinds = request->kinds;

@@ -15,4 +15,4 @@ struct otlp_request {
 };
 
 int write_otlp_request(const struct profile *profile, const struct view_options *options,
-                       const struct otlp_request *request, struct output *out);
+                       const struct otlp_request *request, struct outstream *out);

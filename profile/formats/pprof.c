@@ -105,20 +105,20 @@ static void put_function(const struct dictionary *dictionary, uint32_t number, s
     protobuf_end(out, start);
 }
 
-int write_pprof(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_pprof(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     struct dictionary dictionary;
     dictionary_open(&dictionary, profile, options, &DIALECT);
     if (dictionary.view.failed) return dictionary_close(&dictionary);
     struct buffer *bytes = &out->buffer;
     put_heading(&dictionary, bytes);
-    for (uint32_t i = 0; i < dictionary.samples.count; i++, output_commit(out))
+    for (uint32_t i = 0; i < dictionary.samples.count; i++, outstream_commit(out))
         put_sample(&dictionary, i, bytes);
     for (uint32_t i = 0; i < dictionary.mappings.count; i++) put_mapping(&dictionary, i, bytes);
-    for (uint32_t i = 1; i < dictionary.locations.count; i++, output_commit(out))
+    for (uint32_t i = 1; i < dictionary.locations.count; i++, outstream_commit(out))
         put_location(&dictionary, i, bytes);
-    for (uint32_t i = 1; i < dictionary.functions.count; i++, output_commit(out))
+    for (uint32_t i = 1; i < dictionary.functions.count; i++, outstream_commit(out))
         put_function(&dictionary, i, bytes);
-    for (uint32_t i = 0; i < dictionary.view.names.count; i++, output_commit(out))
+    for (uint32_t i = 0; i < dictionary.view.names.count; i++, outstream_commit(out))
         protobuf_bytes(bytes, STRING_TABLE, view_name(&dictionary.view, i)->bytes,
                        view_name(&dictionary.view, i)->size);
     return dictionary_close(&dictionary);

@@ -257,7 +257,7 @@ static int put_profile(const struct profile *profile, struct view_options option
     return view_close(&view);
 }
 
-int write_summary(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_summary(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     for (unsigned side = 0; side < profile->side_count; side++) put_facts(profile, side, &out->buffer);
     int status = 0;
     if (profile->side_count > 1 && options->kinds & KIND_BIT(KIND_COLLAPSED))

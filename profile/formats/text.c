@@ -68,7 +68,7 @@ static void put_leaf(const struct view *view, const struct ranked *leaf, struct 
     put_name_line(view, leaf->number, out);
 }
 
-int write_text(const struct profile *profile, const struct view_options *options, struct output *out) {
+int write_text(const struct profile *profile, const struct view_options *options, struct outstream *out) {
     struct view_options shown = *options;
     shown.total = shown.naming.dot = true;
     shown.reverse = false;
@@ -86,13 +86,13 @@ int write_text(const struct profile *profile, const struct view_options *options
     put_heading(&view, &out->buffer);
     size_t count;
     const struct ranked *ranked = ranking_sort(&traces, &view, &count);
-    for (size_t i = 0; i < MIN(count, options->traces); i++, output_commit(out))
+    for (size_t i = 0; i < MIN(count, options->traces); i++, outstream_commit(out))
         put_trace(&view, &ranked[i], &out->buffer);
     if (options->flat)
         buffer_printf(&out->buffer, "%12s  percent  samples  top\n  ----------  -------  -------  ---\n",
                       unit_word(&view));
     ranked = ranking_sort(&leaves, &view, &count);
-    for (size_t i = 0; i < MIN(count, options->flat); i++, output_commit(out))
+    for (size_t i = 0; i < MIN(count, options->flat); i++, outstream_commit(out))
         put_leaf(&view, &ranked[i], &out->buffer);
     ranking_free(&traces);
     ranking_free(&leaves);

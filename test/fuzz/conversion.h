@@ -1,7 +1,7 @@
 // Converts bytes as jfrconv does, but in this process, so that the sanitizers watch.
 #pragma once
 
-#include "base/output.h"
+#include "base/outstream.h"
 #include "profile/formats/formats.h"
 #include "profile/load/load.h"
 
@@ -15,7 +15,7 @@ struct conversion {
     int status;
     uint64_t samples;
     struct buffer complaints; // the warnings and the error
-    struct output written, repaired;
+    struct outstream written, repaired;
 };
 
 // Fills in the second half of the struct.

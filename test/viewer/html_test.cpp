@@ -58,7 +58,7 @@ class Html : public testing::Test {
     // Empty if the writer or its output tells of a failure.
     std::string page() {
         view_options options = {};
-        output out = {};
+        outstream out = {};
         bool failed = write_html(&profile_, &options, &out) != 0 || out.buffer.failed;
         std::string text = failed ? "" : std::string(out.buffer.data, out.buffer.data + out.buffer.size);
         buffer_free(&out.buffer);

@@ -18,28 +18,29 @@ struct job {
     const struct request *request;
     const char *file, *options;
     struct session session;
-    struct output output;
+    struct handover handover;
     struct error *error;
 };
 
 static int execute(struct job *job, const char *verb) {
-    return session_execute(&job->session, verb, &job->output, job->options, job->error);
+    return session_execute(&job->session, verb, &job->handover, job->options, job->error);
 }
 
 static int begin(struct job *job, const char *verb, const char *options) {
     struct session *session = &job->session;
-    if (!job->request->lends_events) return session_execute(session, verb, &job->output, options, job->error);
+    if (!job->request->lends_events)
+        return session_execute(session, verb, &job->handover, options, job->error);
     int lender = lender_start(session->target, &session->scratch, job->error);
     if (lender < 0) return EXIT_FAILURE;
     char longer_verb[128 + PATH_MAX];
     snprintf(longer_verb, sizeof longer_verb, "%s,fdtransfer=%s/" LENDER_SOCKET, verb, session->scratch.path);
-    int code = session_execute(session, longer_verb, &job->output, options, job->error);
+    int code = session_execute(session, longer_verb, &job->handover, options, job->error);
     close(lender);
     return code;
 }
 
 static int deliver(struct job *job) {
-    return output_deliver(&job->output, &job->session.scratch, job->error) ? EXIT_FAILURE : 0;
+    return handover_deliver(&job->handover, &job->session.scratch, job->error) ? EXIT_FAILURE : 0;
 }
 
 static int collect(struct job *job) {
@@ -83,7 +84,7 @@ static int start_without_file(struct job *job) {
 // `stop` reads the note as it would -f, and this path has had its placeholders filled in already.
 static int note_file(const struct job *job) {
     char pattern[2 * PATH_MAX], *end = pattern;
-    for (const char *at = job->output.path; *at; *end++ = *at++)
+    for (const char *at = job->handover.path; *at; *end++ = *at++)
         if (*at == '%') *end++ = '%';
     *end = '\0';
     return note_write(job->session.target, pattern, job->options, job->error) ? EXIT_FAILURE : 0;
@@ -91,14 +92,14 @@ static int note_file(const struct job *job) {
 
 static int start(struct job *job) {
     const struct target *target = job->session.target;
-    bool is_deferred = job->file && job->output.route == ROUTE_NONE;
+    bool is_deferred = job->file && job->handover.route == ROUTE_NONE;
     int code = is_deferred ? start_without_file(job) : begin(job, job->request->verb, job->options);
     if (code) return code;
     if (job->file || !strcmp(job->request->verb, "start")) note_remove(target);
     if (!is_deferred) return 0;
     fprintf(stderr,
             "The JVM cannot write %s itself. Fetch the profile before the JVM exits: asprof stop %d\n",
-            job->output.path, target->pid);
+            job->handover.path, target->pid);
     return note_file(job);
 }
 
@@ -114,18 +115,18 @@ static int run_job(struct job *job, const struct target *target) {
     enum output_time time = request->action != ACTION_START ? OUTPUT_NOW
                             : request->has_timer            ? OUTPUT_UNATTENDED
                                                             : OUTPUT_AT_STOP;
-    int code = output_plan(&job->output, target, job->file, time, job->error)
+    int code = handover_plan(&job->handover, target, job->file, time, job->error)
                    ? EXIT_FAILURE
                    : session_open(&job->session, target, request->library, job->error);
     if (!code)
         code = request->action == ACTION_COLLECT ? collect(job)
                : request->action == ACTION_START ? start(job)
                                                  : write_or_report(job);
-    if (!code && job->output.route == ROUTE_JVM_VIEW)
+    if (!code && job->handover.route == ROUTE_JVM_VIEW)
         fprintf(stderr, "That path is in the JVM's own file system: /proc/%d/root%s\n", target->pid,
-                job->output.pattern);
+                job->handover.pattern);
     session_close(&job->session);
-    output_close(&job->output);
+    handover_close(&job->handover);
     return code;
 }
 

@@ -84,11 +84,11 @@ static int send_command(struct session *session, const char *command, struct err
     return code;
 }
 
-int session_execute(struct session *session, const char *verb, const struct output *output,
+int session_execute(struct session *session, const char *verb, const struct handover *handover,
                     const char *options, struct error *error) {
     struct buffer command = {0};
     buffer_put_text(&command, verb);
-    output_put_option(output, &session->scratch, &command);
+    handover_put_option(handover, &session->scratch, &command);
     buffer_printf(&command, "%s,log=%s/%s", options, session->scratch.path, LOG);
     int code = command.failed ? !!fail(error, ENOMEM, "Out of memory")
                               : send_command(session, buffer_text(&command), error);

@@ -26,7 +26,7 @@ struct job {
     struct profile profile;
     struct view_options view;
     struct destination destination;
-    struct output original; // for --embed-jfr
+    struct outstream original; // for --embed-jfr
 
     // Of the side being read.
     struct survey survey;
@@ -45,7 +45,7 @@ static void begin_input(void *data, const char *name) {
 
 static int take_chunk(void *data, const struct jfr_chunk *chunk, struct error *error) {
     struct job *job = data;
-    struct output *out = &job->destination.output;
+    struct outstream *out = &job->destination.output;
     if (loader_add_chunk(job->loader, chunk)) return out_of_memory(error);
     if (job->format->traits & FORMAT_RECORDING) jfr_chunk_repair(chunk, out);
     if (job->options->embed_jfr) jfr_chunk_repair(chunk, &job->original);
@@ -53,7 +53,7 @@ static int take_chunk(void *data, const struct jfr_chunk *chunk, struct error *e
         if (job->format->write(&job->profile, &job->view, out)) return out_of_memory(error);
         profile_forget_user_events(&job->profile);
         clear_progress();
-        output_flush(out);
+        outstream_flush(out);
     }
     return out->status ? destination_commit(&job->destination, error) : 0;
 }

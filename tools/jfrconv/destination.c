@@ -97,7 +97,7 @@ int destination_open(struct destination *destination, const char *path, bool gzi
 }
 
 int destination_commit(struct destination *destination, struct error *error) {
-    int status = output_flush(&destination->output);
+    int status = outstream_flush(&destination->output);
     if (!status && destination->gzip) status = compress_and_write(destination, NULL, 0, Z_FINISH);
     if (close(destination->fd) && !status) status = -errno;
     destination->fd = -1;

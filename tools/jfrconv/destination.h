@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/output.h"
+#include "base/outstream.h"
 
 struct destination {
-    struct output output;
+    struct outstream output;
     const char *name;
     int fd;
     bool has_content;       // some of the output has been passed on

@@ -190,7 +190,7 @@ int batch_encode(const struct batch *batch, size_t first_row, size_t row_count, 
         facts->start += (facts->end - facts->start) / (int64_t)batch->profile.row_count * (int64_t)first_row;
     }
     request->size = 0;
-    struct output out = {.buffer = *request};
+    struct outstream out = {.buffer = *request};
     int result = resource.failed ? -ENOMEM : write_otlp_request(&part, &view, &shape, &out);
     *request = out.buffer;
     buffer_free(&resource);

@@ -1,8 +1,8 @@
 #include "run.h"
 
 #include "../flags.h"
+#include "../handover.h"
 #include "../library.h"
-#include "../output.h"
 #include "child.h"
 #include "plan.h"
 

@@ -1,4 +1,4 @@
-#include "output.h"
+#include "handover.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -55,7 +55,7 @@ void put_expanded(struct buffer *path, const char *pattern, pid_t pid) {
 }
 
 // *is_literal is false if the agent would take a part of the working directory for a placeholder.
-static int make_absolute(struct output *output, const struct target *target, const char *file,
+static int make_absolute(struct handover *handover, const struct target *target, const char *file,
                          bool *is_literal) {
     char directory[PATH_MAX] = "";
     if (*file != '/' && !getcwd(directory, sizeof directory)) return -errno;
@@ -65,19 +65,19 @@ static int make_absolute(struct output *output, const struct target *target, con
     struct buffer path = {0};
     buffer_printf(&path, "%s%s", directory, slash);
     put_expanded(&path, file, target->own_pid);
-    bool fits = snprintf(output->path, PATH_MAX, "%s", buffer_text(&path)) < PATH_MAX &&
-                snprintf(output->pattern, PATH_MAX, "%s%s%s", directory, slash, file) < PATH_MAX;
+    bool fits = snprintf(handover->path, PATH_MAX, "%s", buffer_text(&path)) < PATH_MAX &&
+                snprintf(handover->pattern, PATH_MAX, "%s%s%s", directory, slash, file) < PATH_MAX;
     buffer_free(&path);
     return fits ? 0 : -ENAMETOOLONG;
 }
 
 // Keeps the ending, from which the agent takes the format.
-static void name_staged_file(struct output *output) {
-    const char *name = strrchr(output->path, '/') + 1;
+static void name_staged_file(struct handover *handover) {
+    const char *name = strrchr(handover->path, '/') + 1;
     size_t length = strlen(name);
-    snprintf(output->staged, sizeof output->staged, "out-%.*s", LONGEST_STAGED_ENDING,
+    snprintf(handover->staged, sizeof handover->staged, "out-%.*s", LONGEST_STAGED_ENDING,
              name + length - MIN(length, LONGEST_STAGED_ENDING));
-    for (char *at = output->staged; *at; at++)
+    for (char *at = handover->staged; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '.') *at = '-';
 }
 
@@ -98,29 +98,29 @@ static bool is_stream(const struct stat *status) {
     return status->st_mode && !S_ISREG(status->st_mode);
 }
 
-static int probe_caller(struct output *output, const struct target *target) {
-    output->view = (struct view){.root = open("/", O_PATH | O_CLOEXEC), .is_own = true};
-    output->view.trust = target->uid != geteuid()       ? TRUST_CALLER
-                         : target_shares_mounts(target) ? TRUST_ALL
-                                                        : TRUST_SYSTEM;
-    int result = path_resolve(&output->view, output->path, &output->place);
+static int probe_caller(struct handover *handover, const struct target *target) {
+    handover->view = (struct view){.root = open("/", O_PATH | O_CLOEXEC), .is_own = true};
+    handover->view.trust = target->uid != geteuid()       ? TRUST_CALLER
+                           : target_shares_mounts(target) ? TRUST_ALL
+                                                          : TRUST_SYSTEM;
+    int result = path_resolve(&handover->view, handover->path, &handover->place);
     if (result) return result;
-    struct stat status = status_of(&output->place);
+    struct stat status = status_of(&handover->place);
     if (S_ISDIR(status.st_mode)) return -EISDIR;
-    if (is_stream(&status) && !view_trusts(&output->view, output->place.folder, &status)) return -ELOOP;
-    if (status.st_mode) result = check_writable(output->place.folder, output->place.name);
-    return result || is_stream(&status) ? result : check_writable(output->place.folder, ".");
+    if (is_stream(&status) && !view_trusts(&handover->view, handover->place.folder, &status)) return -ELOOP;
+    if (status.st_mode) result = check_writable(handover->place.folder, handover->place.name);
+    return result || is_stream(&status) ? result : check_writable(handover->place.folder, ".");
 }
 
-static struct jvm_access probe_jvm(const struct output *output, const struct target *target) {
+static struct jvm_access probe_jvm(const struct handover *handover, const struct target *target) {
     struct jvm_access access = {0};
     struct place place;
     act_as_target(target);
-    if (path_resolve(&target->view, output->path, &place) == 0) {
+    if (path_resolve(&target->view, handover->path, &place) == 0) {
         struct stat status = status_of(&place);
         access.can_write =
             !is_stream(&status) && !check_writable(place.folder, status.st_mode ? place.name : ".");
-        access.same_folder = same_file(place.folder, output->place.folder);
+        access.same_folder = same_file(place.folder, handover->place.folder);
         access.owns_file = status.st_uid == target->uid;
         close(place.folder);
     }
@@ -136,48 +136,49 @@ static int cannot_write(const char *path, int code, struct error *error) {
                 path);
 }
 
-int output_plan(struct output *output, const struct target *target, const char *file, enum output_time time,
-                struct error *error) {
-    *output = (struct output){.route = time == OUTPUT_NOW ? ROUTE_PRINT : ROUTE_NONE, .staged = "out"};
-    output->view.root = output->place.folder = -1;
+int handover_plan(struct handover *handover, const struct target *target, const char *file,
+                  enum output_time time, struct error *error) {
+    *handover = (struct handover){.route = time == OUTPUT_NOW ? ROUTE_PRINT : ROUTE_NONE, .staged = "out"};
+    handover->view.root = handover->place.folder = -1;
     if (!file) return 0;
 
     bool is_literal = false;
-    int result = make_absolute(output, target, file, &is_literal);
+    int result = make_absolute(handover, target, file, &is_literal);
     if (result) return cannot_write(file, -result, error);
-    name_staged_file(output);
-    result = probe_caller(output, target);
+    name_staged_file(handover);
+    result = probe_caller(handover, target);
     struct jvm_access jvm = {0};
-    if (is_literal && !strchr(output->pattern, ',') && strlen(output->pattern) <= LONGEST_DIRECT_PATH)
-        jvm = probe_jvm(output, target);
+    if (is_literal && !strchr(handover->pattern, ',') && strlen(handover->pattern) <= LONGEST_DIRECT_PATH)
+        jvm = probe_jvm(handover, target);
 
     // A file that the JVM's user owns may be the live recording, which must not be replaced under the agent.
     if (jvm.can_write && jvm.same_folder && (!target->is_other_user || jvm.owns_file || time != OUTPUT_NOW))
-        output->route = ROUTE_DIRECT;
+        handover->route = ROUTE_DIRECT;
     else if (!result && time != OUTPUT_UNATTENDED)
-        output->route = time == OUTPUT_NOW ? ROUTE_COPY : ROUTE_NONE;
+        handover->route = time == OUTPUT_NOW ? ROUTE_COPY : ROUTE_NONE;
     else if (jvm.can_write && (!result || result == -ENOENT))
-        output->route = ROUTE_JVM_VIEW;
+        handover->route = ROUTE_JVM_VIEW;
     else if (result)
-        return cannot_write(output->path, -result, error);
+        return cannot_write(handover->path, -result, error);
     else
         return fail(error, EACCES,
                     "JVM %d cannot write %s, and with --loop or --timeout asprof is not there to copy it. "
                     "Give a path without commas in a folder that the JVM can write to.",
-                    target->pid, output->path);
+                    target->pid, handover->path);
     return 0;
 }
 
-void output_close(struct output *output) {
-    close_if_open(output->view.root);
-    close_if_open(output->place.folder);
+void handover_close(struct handover *handover) {
+    close_if_open(handover->view.root);
+    close_if_open(handover->place.folder);
 }
 
-void output_put_option(const struct output *output, const struct scratch *scratch, struct buffer *options) {
-    if (output->route == ROUTE_DIRECT || output->route == ROUTE_JVM_VIEW)
-        buffer_printf(options, ",file=%s", output->pattern);
-    else if (output->route != ROUTE_NONE)
-        buffer_printf(options, ",file=%s/%s", scratch->path, output->staged);
+void handover_put_option(const struct handover *handover, const struct scratch *scratch,
+                         struct buffer *options) {
+    if (handover->route == ROUTE_DIRECT || handover->route == ROUTE_JVM_VIEW)
+        buffer_printf(options, ",file=%s", handover->pattern);
+    else if (handover->route != ROUTE_NONE)
+        buffer_printf(options, ",file=%s/%s", scratch->path, handover->staged);
 }
 
 static int write_stream(const struct place *place, const struct stat *status, int from) {
@@ -205,11 +206,11 @@ static int replace_file(const struct place *place, const struct stat *status, in
     return result;
 }
 
-// What has been planted since output_plan looked is replaced.
-static int write_place(const struct output *output, int from) {
-    const struct place *place = &output->place;
+// What has been planted since handover_plan looked is replaced.
+static int write_place(const struct handover *handover, int from) {
+    const struct place *place = &handover->place;
     struct stat status = status_of(place);
-    return is_stream(&status) && view_trusts(&output->view, place->folder, &status)
+    return is_stream(&status) && view_trusts(&handover->view, place->folder, &status)
                ? write_stream(place, &status, from)
                : replace_file(place, &status, from);
 }
@@ -219,23 +220,23 @@ static bool is_recording(int fd) {
     return pread(fd, magic, sizeof magic, 0) == sizeof magic && !memcmp(magic, "FLR", sizeof magic);
 }
 
-int output_deliver(const struct output *output, const struct scratch *scratch, struct error *error) {
-    if (output->route != ROUTE_COPY && output->route != ROUTE_PRINT) return 0;
-    bool prints = output->route == ROUTE_PRINT;
+int handover_deliver(const struct handover *handover, const struct scratch *scratch, struct error *error) {
+    if (handover->route != ROUTE_COPY && handover->route != ROUTE_PRINT) return 0;
+    bool prints = handover->route == ROUTE_PRINT;
     pid_t pid = scratch->target->pid;
-    int from = scratch_open(scratch, output->staged);
+    int from = scratch_open(scratch, handover->staged);
     if (from == -ENOENT && prints) return 0;
     if (from < 0)
-        return fail(error, -from, "JVM %d left no output for %s: %s", pid, output->path, strerror(-from));
+        return fail(error, -from, "JVM %d left no output for %s: %s", pid, handover->path, strerror(-from));
     if (prints && isatty(STDOUT_FILENO) && is_recording(from)) {
         close(from);
         return fail(error, EINVAL,
                     "A recording is not for a terminal. Save it with: asprof dump -f out.jfr %d", pid);
     }
-    int result = prints ? copy_content(from, STDOUT_FILENO) : write_place(output, from);
+    int result = prints ? copy_content(from, STDOUT_FILENO) : write_place(handover, from);
     close(from);
     if (!result || result == -EPIPE) return 0;
     return fail(error, -result,
                 "Could not write %s: %s. The JVM still has the profile: asprof dump -f FILE %d",
-                prints ? "the output" : output->path, strerror(-result), pid);
+                prints ? "the output" : handover->path, strerror(-result), pid);
 }

@@ -1,10 +1,10 @@
-#include "base/output.h"
+#include "base/outstream.h"
 
 #include <errno.h>
 
 enum { BATCH = 64 << 10 };
 
-int output_flush(struct output *out) {
+int outstream_flush(struct outstream *out) {
     if (out->buffer.failed) return -ENOMEM;
     if (out->sink && out->buffer.size) {
         if (!out->status) out->status = out->sink(out->data, out->buffer.data, out->buffer.size);
@@ -13,15 +13,15 @@ int output_flush(struct output *out) {
     return out->status;
 }
 
-void output_commit(struct output *out) {
-    if (out->buffer.size >= BATCH) output_flush(out);
+void outstream_commit(struct outstream *out) {
+    if (out->buffer.size >= BATCH) outstream_flush(out);
 }
 
-void output_put(struct output *out, const void *bytes, size_t size) {
+void outstream_put(struct outstream *out, const void *bytes, size_t size) {
     if (!out->sink || size < BATCH) {
         buffer_put(&out->buffer, bytes, size);
-        output_commit(out);
-    } else if (!output_flush(out)) {
+        outstream_commit(out);
+    } else if (!outstream_flush(out)) {
         out->status = out->sink(out->data, bytes, size);
     }
 }

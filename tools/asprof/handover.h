@@ -6,7 +6,7 @@
 
 #include "scratch.h"
 
-enum output_route {
+enum handover_route {
     ROUTE_NONE,     // the agent is given no file
     ROUTE_DIRECT,   // the JVM writes the caller's file
     ROUTE_JVM_VIEW, // the JVM writes that path in a file system of its own
@@ -17,8 +17,8 @@ enum output_route {
 // When the agent will write.
 enum output_time { OUTPUT_NOW, OUTPUT_AT_STOP, OUTPUT_UNATTENDED };
 
-struct output {
-    enum output_route route;
+struct handover {
+    enum handover_route route;
     char pattern[PATH_MAX]; // absolute
     char path[PATH_MAX];    // with %p and the like filled in
     struct view view;       // the caller's
@@ -27,16 +27,17 @@ struct output {
 };
 
 // `file` is NULL for standard output. Fails now if the file could not be written later. Always call
-// output_close.
-int output_plan(struct output *output, const struct target *target, const char *file, enum output_time time,
-                struct error *error);
-void output_close(struct output *output);
+// handover_close.
+int handover_plan(struct handover *handover, const struct target *target, const char *file,
+                  enum output_time time, struct error *error);
+void handover_close(struct handover *handover);
 
 // Appends the agent's file= option.
-void output_put_option(const struct output *output, const struct scratch *scratch, struct buffer *options);
+void handover_put_option(const struct handover *handover, const struct scratch *scratch,
+                         struct buffer *options);
 
 // Copies what was staged, if anything.
-int output_deliver(const struct output *output, const struct scratch *scratch, struct error *error);
+int handover_deliver(const struct handover *handover, const struct scratch *scratch, struct error *error);
 
 // Appends a file's name, with %p and the like filled in as the agent would.
 void put_expanded(struct buffer *path, const char *pattern, pid_t pid);

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-struct output {
+struct outstream {
     struct buffer buffer;
     // Takes bytes and returns 0 or a negative errno. Without one, everything stays in the buffer.
     int (*sink)(void *data, const void *bytes, size_t size);
@@ -12,10 +12,10 @@ struct output {
 };
 
 // Tells that the buffer's content is final. It is passed on once there is enough of it.
-void output_commit(struct output *out);
+void outstream_commit(struct outstream *out);
 
 // Appends final bytes, without a copy if they are many.
-void output_put(struct output *out, const void *bytes, size_t size);
+void outstream_put(struct outstream *out, const void *bytes, size_t size);
 
 // Passes on what is left. Returns 0, or the first failure of the buffer or the sink.
-int output_flush(struct output *out);
+int outstream_flush(struct outstream *out);
