@@ -23,6 +23,12 @@ static void forget_part(void) {
     part = NULL;
 }
 
+// With the default settings, old objects have no stacks.
+static bool hinders_probes(const struct options *options) {
+    return (options->traced.count || options->engine == ENGINE_METHOD) &&
+           strcmp(options->jfr_sync, "default") != 0 && flight_recorder_is_fragile();
+}
+
 // What both would record would count twice.
 static void list_rivals(const struct options *options, const char **events) {
     *events++ = "jdk.ExecutionSample";
@@ -38,11 +44,16 @@ static void list_rivals(const struct options *options, const char **events) {
         *events++ = "jdk.ThreadPark";
     }
     if (options->traced.count) *events++ = "jdk.MethodTrace";
+    if (hinders_probes(options)) {
+        *events++ = OLD_OBJECT_EVENT;
+        log_message(LOG_WARN, "jfrsync leaves out " OLD_OBJECT_EVENT
+                              ", which can crash this JDK while methods have probes");
+    }
     *events = NULL;
 }
 
 int jfr_sync_start(const struct options *options, struct error *error) {
-    enum { MOST_RIVALS = 9 };
+    enum { MOST_RIVALS = 10 };
     if (!options->jfr_sync) return 0;
     const char *rivals[MOST_RIVALS + 1];
     list_rivals(options, rivals);

@@ -9,6 +9,7 @@
 #include "agent/recorder/recorder.h"
 #include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
+#include "agent/sources/methods.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,6 +55,7 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
 static int end_recording(struct session *session, struct error *error) {
     int result = recorder_stop(error);
     jfr_sync_stop();
+    methods_take_out_probes(); // not before: JDK 8's and 11's recorder loses the names of changed methods
     borrower_disconnect();
     code_tables_close(&capture.code_tables);
     session->state = SESSION_STOPPED;

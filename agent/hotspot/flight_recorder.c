@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#define FLIGHT_RECORDER "jdk/jfr/FlightRecorder"
+#define OBJECT "Ljava/lang/Object;"
 #define STRING "Ljava/lang/String;"
 #define PATH "Ljava/nio/file/Path;"
 #define CONFIGURATION "Ljdk/jfr/Configuration;"
@@ -109,6 +111,59 @@ static bool stop(JNIEnv *jni) {
     call(jni, NULL, recorder.recording, "close", "()V");
     (*jni)->DeleteGlobalRef(jni, recorder.recording);
     return true;
+}
+
+static bool is_text(JNIEnv *jni, jobject object, const char *wanted) {
+    jstring string = object ? call(jni, NULL, object, "toString", "()" STRING) : NULL;
+    const char *text =
+        (*jni)->ExceptionCheck(jni) || !string ? NULL : (*jni)->GetStringUTFChars(jni, string, NULL);
+    if (!text) return false;
+    bool is_equal = strcmp(text, wanted) == 0;
+    (*jni)->ReleaseStringUTFChars(jni, string, text);
+    return is_equal;
+}
+
+static bool has_setting(JNIEnv *jni, jobject recording, const char *name, const char *value) {
+    jobject settings = call(jni, NULL, recording, "getSettings", "()Ljava/util/Map;");
+    return is_text(jni, call(jni, NULL, settings, "get", "(" OBJECT ")" OBJECT, string_of(jni, name)), value);
+}
+
+static bool takes_old_stacks(JNIEnv *jni, jobject recording) {
+    enum { REFERENCES = 16 };
+    if ((*jni)->ExceptionCheck(jni) || (*jni)->PushLocalFrame(jni, REFERENCES) != JNI_OK) return false;
+    bool takes =
+        is_text(jni, call(jni, NULL, recording, "getState", "()Ljdk/jfr/RecordingState;"), "RUNNING") &&
+        has_setting(jni, recording, OLD_OBJECT_EVENT "#enabled", "true") &&
+        !has_setting(jni, recording, OLD_OBJECT_EVENT "#stackTrace", "false");
+    (*jni)->PopLocalFrame(jni, NULL);
+    return takes;
+}
+
+// Asking for the recorder would start one that is not there yet.
+static bool any_takes_old_stacks(JNIEnv *jni) {
+    jclass class = (*jni)->FindClass(jni, FLIGHT_RECORDER);
+    jmethodID is_there = class ? (*jni)->GetStaticMethodID(jni, class, "isInitialized", "()Z") : NULL;
+    if (!is_there || !(*jni)->CallStaticBooleanMethod(jni, class, is_there)) return false;
+    jobject owner = call(jni, FLIGHT_RECORDER, NULL, "getFlightRecorder", "()L" FLIGHT_RECORDER ";");
+    jobject list = call(jni, NULL, owner, "getRecordings", "()Ljava/util/List;");
+    jobjectArray recordings = call(jni, NULL, list, "toArray", "()[" OBJECT);
+    bool takes = false;
+    for (jsize i = 0; !takes && !(*jni)->ExceptionCheck(jni) && i < (*jni)->GetArrayLength(jni, recordings);
+         i++) {
+        jobject recording = (*jni)->GetObjectArrayElement(jni, recordings, i);
+        takes = takes_old_stacks(jni, recording);
+        (*jni)->DeleteLocalRef(jni, recording);
+    }
+    return takes;
+}
+
+bool flight_recorder_is_fragile(void) {
+    int version = jvm_version();
+    return version >= 11 && version < 17;
+}
+
+bool flight_recorder_holds_methods(void) {
+    return flight_recorder_is_fragile() && jvm_run(any_takes_old_stacks);
 }
 
 int flight_recorder_start(const char *settings, const char *const *left_out, const char *path,

@@ -3,7 +3,17 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#define OLD_OBJECT_EVENT "jdk.OldObjectSample"
+
+// Whether this JDK's recorder keeps bare pointers to the methods in the stacks of OLD_OBJECT_EVENT. The JVM
+// frees those methods some time after their class is changed, and then crashes.
+bool flight_recorder_is_fragile(void);
+
+// Whether it is, and a recording that takes those stacks is running.
+bool flight_recorder_holds_methods(void);
 
 // `settings` is the name of one of the JDK's profiles, a .jfc file, or events as +jdk.One+jdk.Another. The
 // events of `left_out`, which ends in NULL, are turned off. The JDK writes to `path` at the stop, or when the

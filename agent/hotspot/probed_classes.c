@@ -1,5 +1,6 @@
 #include "agent/hotspot/probed_classes.h"
 
+#include "agent/hotspot/flight_recorder.h"
 #include "agent/hotspot/jvm.h"
 #include "agent/hotspot/rebind.h"
 #include "agent/log.h"
@@ -10,6 +11,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define FRAGILE_RECORDER                                                                                     \
+    "this JDK's own recorder can crash if a class changes while it takes the stacks of " OLD_OBJECT_EVENT
 
 struct target {
     struct wanted_method wanted;
@@ -144,7 +148,11 @@ static bool turn_on(JNIEnv *jni) {
 }
 
 static bool turn_off(JNIEnv *jni) {
-    return probed.has_receiver && turn(JVMTI_DISABLE) && remake_classes(jni);
+    if (!probed.has_receiver || !turn(JVMTI_DISABLE)) return false;
+    if (!flight_recorder_holds_methods()) return remake_classes(jni);
+    log_message(LOG_WARN, "The probes stay in their methods and record nothing, since " FRAGILE_RECORDER
+                          ". To take them out, stop that recorder, and trace the same methods once more");
+    return true;
 }
 
 static void set_on(bool is_on) {
@@ -160,6 +168,8 @@ static void forget_targets(void) {
 
 int probed_classes_begin(const struct wanted_method *methods, size_t count, int16_t tag,
                          const struct probe_receivers *receivers, struct error *error) {
+    if (flight_recorder_holds_methods())
+        return fail(error, ENOTSUP, FRAGILE_RECORDER ". Give it settings=default, or stop it");
     probed.receivers = receivers;
     probed.tag = tag;
     probed.targets = calloc(count, sizeof *probed.targets);

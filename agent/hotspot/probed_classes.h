@@ -20,5 +20,5 @@ struct probe_receivers {
 int probed_classes_begin(const struct wanted_method *methods, size_t count, int16_t tag,
                          const struct probe_receivers *receivers, struct error *error);
 
-// Gives the classes their own code back, and warns of each pattern that matched no method.
+// Gives the classes their own code back if that is safe, and warns of each pattern that matched no method.
 void probed_classes_end(void);

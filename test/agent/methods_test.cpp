@@ -68,6 +68,45 @@ TEST_P(Methods, ProbesComeAndGoWithNoWordFromTheJniChecks) {
     EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("JNI local refs")));
 }
 
+// With the settings `profile`, the JDK's recorder keeps the stacks of old objects.
+class MethodsAndOldObjects : public ProfiledOnJdk {
+  protected:
+    static Command scene(const std::string &settings, const std::string &command) {
+        return {"-XX:+UseParallelGC", "-XX:StartFlightRecording=filename=jdk.jfr,settings=" + settings,
+                "Calls", "old", command};
+    }
+
+    void expect_on_fragile_jdks(const std::string &words) const {
+        EXPECT_EQ(outcome.out.find(words) != std::string::npos, GetParam().has_fragile_recorder())
+            << outcome.out;
+    }
+
+    const std::string probes = "event=cpu,trace=Calls$Old.fill";
+};
+ON_EVERY_JDK(MethodsAndOldObjects);
+
+TEST_P(MethodsAndOldObjects, ProbesStayOutIfTheyWouldCrashTheJdksRecorder) {
+    outcome = succeed(idle_java(GetParam(), scene("profile", "start,file=out.jfr," + probes)));
+    expect_on_fragile_jdks("goes on without the calls of Java methods");
+}
+
+TEST_P(MethodsAndOldObjects, OrStayInIfItStartedAfterThem) {
+    EXPECT_EQ(profile(java(probes, scene("profile", "stop"))).of_type(METHOD_TRACE).size(), 1U);
+    expect_on_fragile_jdks("The probes stay");
+}
+
+TEST_P(MethodsAndOldObjects, TheDefaultSettingsAreNoHindrance) {
+    outcome = succeed(idle_java(GetParam(), scene("default", "start,file=out.jfr," + probes)));
+    EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("jdk.OldObjectSample")));
+}
+
+TEST_P(MethodsAndOldObjects, NorIsJfrsync) {
+    EXPECT_EQ(
+        profile(java(probes + ",jfrsync=profile", {"Calls", "old", "stop"})).of_type(METHOD_TRACE).size(),
+        1U);
+    expect_on_fragile_jdks("jfrsync leaves out jdk.OldObjectSample");
+}
+
 class MethodOptions : public Profiled {};
 
 TEST_F(MethodOptions, AnIntervalTakesEverySoManyCalls) {

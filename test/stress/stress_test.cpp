@@ -32,7 +32,7 @@ std::set<std::string> lines_after(const std::string &start, const std::string &t
 
 struct Jvm {
     Jdk jdk;
-    Command collector;
+    Command flags; // the last names the collector
 };
 
 std::vector<Jvm> collectors_of(const Jdk &jdk) {
@@ -106,7 +106,7 @@ class Stress : public testing::Test {
 
   private:
     void play(const Jvm &jvm, const Command &arguments, int seconds) {
-        std::string name = "JDK " + std::to_string(jvm.jdk.version) + " " + jvm.collector.back();
+        std::string name = "JDK " + std::to_string(jvm.jdk.version) + " " + jvm.flags.back();
         SCOPED_TRACE(name + ", seed " + std::to_string(soak_seed()));
         TempDir dir;
         Command java = {jvm.jdk.tool("java"),
@@ -120,7 +120,7 @@ class Stress : public testing::Test {
                         class_path};
         if (main_class == "Stress") java.push_back("-XX:ReservedCodeCacheSize=12m");
         if (jvm.jdk.version >= 24) java.push_back("--enable-native-access=ALL-UNNAMED");
-        Outcome ended = Process(java + jvm.collector + arguments, {.directory = dir.path()})
+        Outcome ended = Process(java + jvm.flags + arguments, {.directory = dir.path()})
                             .wait(seconds + (soak_minutes() ? 900 : 200));
         write_file(dir / "output", ended.out + ended.err);
         ASSERT_EQ(ended.status, 0) << ended.err
@@ -177,8 +177,14 @@ TEST_F(Stress, Alone) {
     stress(jvms_from(8, soak_minutes()), {});
 }
 
+// Under `profile`, the program's own redefinitions crash a fragile recorder, even with no agent.
 TEST_F(Stress, BesideTheJdksRecorder) {
-    stress(newest_or_all(), {"-XX:StartFlightRecording=settings=profile,maxsize=10m"});
+    std::vector<Jvm> jvms = newest_or_all();
+    for (Jvm &jvm : jvms) {
+        std::string settings = jvm.jdk.has_fragile_recorder() ? "default" : "profile";
+        jvm.flags.insert(jvm.flags.begin(), "-XX:StartFlightRecording=maxsize=10m,settings=" + settings);
+    }
+    stress(jvms, {});
 }
 
 TEST_F(Stress, BesideAsyncProfiler) {

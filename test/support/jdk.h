@@ -13,6 +13,8 @@ struct Jdk {
     std::string libjvm() const {
         return home + (version == 8 ? "/jre/lib/amd64" : "/lib") + "/server/libjvm.so";
     }
+    // See agent/hotspot/flight_recorder.h.
+    bool has_fragile_recorder() const { return version >= 11 && version < 17; }
 };
 
 std::ostream &operator<<(std::ostream &out, const Jdk &jdk);

@@ -85,11 +85,28 @@ public class Calls {
         Natives.execute("stop,file=out.txt");
     }
 
+    static final class Old {
+        static final byte[][] ARRAYS = new byte[200][];
+
+        static void fill() {
+            for (int i = 0; i < ARRAYS.length; i++) ARRAYS[i] = new byte[100_000];
+        }
+    }
+
+    /** The JDK's recorder remembers where old objects came from, and a collection frees a method that has been replaced. */
+    static void commandAmongOldObjects(String command) {
+        Old.fill();
+        Natives.execute(command);
+        System.gc();
+        System.gc();
+    }
+
     public static void main(String[] args) {
         System.loadLibrary("natives");
         if (args[0].equals("often")) System.out.println("sum " + callOften(Integer.parseInt(args[1])));
         if (args[0].equals("pause")) pauseOften();
         if (args[0].equals("synced")) besideTheJdk();
         if (args[0].equals("late")) startLate();
+        if (args[0].equals("old")) commandAmongOldObjects(args[1]);
     }
 }
