@@ -49,9 +49,20 @@ static void work_deaf(const char *command) {
     sigprocmask(SIG_UNBLOCK, &sigprof, NULL);
 }
 
+// A dup2 would race with a thread that has a file open for a moment, so this waits for such numbers.
+static void take_free_descriptors(int own, int end) {
+    for (int round = 0; round < 20; round++) {
+        int fd = dup(own);
+        while (fd >= 0 && fd < end) fd = dup(own);
+        CHECK(fd >= 0 && close(fd) == 0);
+        usleep(5000);
+    }
+}
+
 static void fill_with_own_file(int first, int end) {
     int own = open("own.txt", O_RDWR | O_CREAT | O_TRUNC, 0600);
     CHECK(own >= 0 && write(own, "own", 3) == 3);
+    take_free_descriptors(own, end);
     for (int fd = first; fd < end; fd++) CHECK(dup2(own, fd) == fd);
 }
 
