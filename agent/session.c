@@ -3,13 +3,13 @@
 #include "agent/borrower.h"
 #include "agent/hooks.h"
 #include "agent/hotspot/jvm.h"
+#include "agent/hotspot/probed_classes.h"
 #include "agent/jfr_sync.h"
 #include "agent/loaded.h"
 #include "agent/own_thread.h"
 #include "agent/recorder/recorder.h"
 #include "agent/sources/counter.h"
 #include "agent/sources/cpu.h"
-#include "agent/sources/methods.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static int set_up_walker(const struct options *options, void (*at_exit)(void), s
 static int end_recording(struct session *session, struct error *error) {
     int result = recorder_stop(error);
     jfr_sync_stop();
-    methods_take_out_probes(); // not before: JDK 8's and 11's recorder loses the names of changed methods
+    probed_classes_end(); // not before: JDK 8's and 11's recorder loses the names of changed methods
     borrower_disconnect();
     code_tables_close(&capture.code_tables);
     session->state = SESSION_STOPPED;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define FLIGHT_RECORDER "jdk/jfr/FlightRecorder"
@@ -81,12 +82,20 @@ static jobject create_recording(JNIEnv *jni, const char *settings) {
     return call(jni, "jdk/jfr/Recording", NULL, "<init>", "(" CONFIGURATION ")V", configuration);
 }
 
+// Gives as much of the object's toString() as fits, or false.
+static bool describe(JNIEnv *jni, jobject object, char *text, size_t size) {
+    jstring string = object ? call(jni, NULL, object, "toString", "()" STRING) : NULL;
+    if ((*jni)->ExceptionCheck(jni) || !string) return false;
+    const char *whole = (*jni)->GetStringUTFChars(jni, string, NULL);
+    if (!whole) return false;
+    snprintf(text, size, "%s", whole);
+    (*jni)->ReleaseStringUTFChars(jni, string, whole);
+    return true;
+}
+
 static void tell_of(JNIEnv *jni, jthrowable exception) {
-    jstring message = call(jni, NULL, exception, "toString", "()" STRING);
-    const char *text = (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->GetStringUTFChars(jni, message, NULL);
-    if (!text) return;
-    fail(recorder.error, ENOTSUP, "%.600s", text);
-    (*jni)->ReleaseStringUTFChars(jni, message, text);
+    char text[600 + 1];
+    if (describe(jni, exception, text, sizeof text)) fail(recorder.error, ENOTSUP, "%s", text);
 }
 
 static bool start(JNIEnv *jni) {
@@ -113,14 +122,9 @@ static bool stop(JNIEnv *jni) {
     return true;
 }
 
-static bool is_text(JNIEnv *jni, jobject object, const char *wanted) {
-    jstring string = object ? call(jni, NULL, object, "toString", "()" STRING) : NULL;
-    const char *text =
-        (*jni)->ExceptionCheck(jni) || !string ? NULL : (*jni)->GetStringUTFChars(jni, string, NULL);
-    if (!text) return false;
-    bool is_equal = strcmp(text, wanted) == 0;
-    (*jni)->ReleaseStringUTFChars(jni, string, text);
-    return is_equal;
+static bool is_text(JNIEnv *jni, jobject object, const char *word) {
+    char text[32];
+    return describe(jni, object, text, sizeof text) && strcmp(text, word) == 0;
 }
 
 static bool has_setting(JNIEnv *jni, jobject recording, const char *name, const char *value) {

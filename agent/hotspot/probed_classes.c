@@ -188,6 +188,7 @@ int probed_classes_begin(const struct wanted_method *methods, size_t count, int1
 }
 
 void probed_classes_end(void) {
+    if (!probed.is_on) return;
     set_on(false);
     jvm_run(turn_off);
     for (const struct target *target = probed.targets; target < probed.targets + probed.count; target++)

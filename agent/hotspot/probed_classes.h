@@ -21,4 +21,5 @@ int probed_classes_begin(const struct wanted_method *methods, size_t count, int1
                          const struct probe_receivers *receivers, struct error *error);
 
 // Gives the classes their own code back if that is safe, and warns of each pattern that matched no method.
+// It does nothing if there are no probes.
 void probed_classes_end(void);

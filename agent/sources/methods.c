@@ -9,7 +9,6 @@ enum { NO_TAG = -1 };
 static struct {
     int tag, runs; // the tag of this recording's probes
     int64_t interval;
-    bool has_probes;
 } methods = {.tag = NO_TAG};
 
 static bool is_wanted(jint tag) {
@@ -62,7 +61,6 @@ static int start(const struct options *options, struct error *error) {
     int16_t tag = (int16_t)(++methods.runs & INT16_MAX);
     if (!jvm_access() || probed_classes_begin(wanted, count, tag, &receivers, &why))
         return source_is_unavailable(options, error, "the calls of Java methods", why.text);
-    methods.has_probes = true;
     methods.interval = options->interval;
     STORE_ORDERED(methods.tag, tag);
     return 0;
@@ -72,9 +70,5 @@ static void stop(void) {
     STORE_ORDERED(methods.tag, NO_TAG);
 }
 
+// The session takes the probes out, once the recording has ended.
 const struct source method_tracing = {start, .stop = stop};
-
-void methods_take_out_probes(void) {
-    if (methods.has_probes) probed_classes_end();
-    methods.has_probes = false;
-}

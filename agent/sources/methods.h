@@ -4,6 +4,3 @@
 #include "agent/sources/source.h"
 
 extern const struct source method_tracing;
-
-// After the stop, and before the options end.
-void methods_take_out_probes(void);
