@@ -280,6 +280,14 @@ unsigned profile_kinds(const struct profile *profile) {
     return kinds;
 }
 
+unsigned profile_measured_kinds(const struct profile *profile, unsigned side) {
+    return profile->facts[side].present | (profile->facts[side].watched & profile->facts[!side].present);
+}
+
+unsigned profile_shared_kinds(const struct profile *profile) {
+    return profile_measured_kinds(profile, 0) & profile_measured_kinds(profile, profile->side_count > 1);
+}
+
 enum unit profile_unit(const struct profile *profile, unsigned kinds) {
     unsigned units = 0;
     for (unsigned side = 0; side < profile->side_count; side++) {

@@ -117,6 +117,7 @@ struct facts {
     uint64_t chunks;
 
     unsigned present; // the kinds in the input, even those that were not loaded or were filtered out
+    unsigned watched; // the kinds of wait that were being recorded, so that no sample means no such wait
     struct totals totals[KIND_COUNT];
     bool java_only;             // some samples come from the JDK's recorder, which sees no native frames
     bool mixes_events;          // `event` is only the last of several that were counted
@@ -201,6 +202,13 @@ static inline int64_t profile_moment(const struct profile *profile, int64_t time
 
 // The kinds that have samples, on either side.
 unsigned profile_kinds(const struct profile *profile);
+
+// The kinds that a side has a figure for: those that it holds, and in a diff those that it watched for in
+// vain while the other side met them. Any other kind was not recorded there, and is no saving.
+unsigned profile_measured_kinds(const struct profile *profile, unsigned side);
+
+// The kinds that every side has a figure for.
+unsigned profile_shared_kinds(const struct profile *profile);
 
 // The unit that these kinds share on every side. If they share none it is UNIT_SAMPLES: use the counts.
 enum unit profile_unit(const struct profile *profile, unsigned kinds);

@@ -229,8 +229,9 @@ void put_difference(struct buffer *out, const struct profile *profile, const str
     }
     unit_put_amount(out, unit, change);
     buffer_put_text(out, after > before ? " more" : is_counted ? " fewer" : " less");
-    if (!is_counted)
-        buffer_printf(out, " %s", KINDS[first_kind(options->kinds & profile_kinds(profile))].noun);
+    unsigned kinds = is_counted ? 0 : options->kinds & profile_kinds(profile);
+    for (; kinds; kinds &= kinds - 1)
+        buffer_printf(out, " %s%s", KINDS[first_kind(kinds)].noun, kinds & (kinds - 1) ? " and" : "");
     if (options->per_second) buffer_put_text(out, " per second");
     if (!before) return;
     buffer_put_text(out, after > before ? " (+" : " (-");

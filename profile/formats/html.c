@@ -142,8 +142,7 @@ static void put_profiles(struct buffer *json, const struct page *page, struct ou
     const struct profile *profile = page->view.profile;
     unsigned kinds = profile_kinds(profile), text = kinds & KIND_BIT(KIND_COLLAPSED),
              first = opening_kind(&page->view);
-    // A profile that one side of a diff lacks was not recorded there, and is no saving.
-    if (profile->side_count > 1) kinds &= profile->facts[0].present & profile->facts[1].present;
+    kinds &= profile_shared_kinds(profile);
     buffer_put_text(json, "\"profiles\":[");
     // As in other outputs, collapsed text counts towards the profile that was asked for.
     for (kinds = (kinds & ~text) | KIND_BIT(first); kinds; kinds &= kinds - 1)

@@ -22,6 +22,15 @@ static const struct {
     {"datadog.MethodSample", "interval", INTERVAL_DATADOG_WALL, 0},
 };
 
+// async-profiler and Contrail write these only while the source is on.
+static const struct {
+    const char *type, *name;
+    unsigned kinds;
+} WATCH_SETTINGS[] = {
+    {"jdk.JavaMonitorEnter", "lock", KIND_BIT(KIND_LOCK) | KIND_BIT(KIND_PARK)},
+    {"profiler.NativeLock", "nativelock", KIND_BIT(KIND_NATIVE_LOCK)},
+};
+
 // In the order of enum producer. Each declares a type that those before it lack.
 static const struct {
     const char *name, *telltale;
@@ -147,6 +156,9 @@ void read_setting(struct loader *loader, const struct jfr_record *event, UNUSED 
                     loader->settings.intervals[old].count = 0;
         read_recording_setting(loader, name, text);
     }
+    for (size_t i = 0; i < COUNT_OF(WATCH_SETTINGS); i++)
+        if (!strcmp(name, WATCH_SETTINGS[i].name) && !strcmp(owner->name, WATCH_SETTINGS[i].type))
+            loader->facts->watched |= WATCH_SETTINGS[i].kinds;
     for (size_t i = 0; i < COUNT_OF(INTERVAL_SETTINGS); i++) {
         uint64_t value;
         if (strcmp(name, INTERVAL_SETTINGS[i].name) != 0 ||

@@ -193,8 +193,37 @@ TEST_F(Diff, GeneratedClassesAndTiersMatchAcrossRuns) {
 TEST_F(Diff, AProfileThatWasNotRecordedIsNoSaving) {
     save("before.jfr", shop().bytes());
     EXPECT_THAT(summary({"--diff", "before.jfr", "after.jfr"}), Not(HasSubstr("Allocation")));
+    EXPECT_THAT(said, HasSubstr("leaves out what only before.jfr recorded: wall, alloc, "));
+    EXPECT_THAT(summary({"--diff", "--cpu", "--alloc", "before.jfr", "after.jfr"}),
+                Not(HasSubstr("Allocation")));
     EXPECT_THAT(refusal({"--diff", "--alloc", "before.jfr", "after.jfr", "out.txt"}),
                 HasSubstr("after.jfr has no samples of alloc"));
+}
+
+MadeChunk with_waits(int64_t locked, int64_t parked) {
+    MadeChunk chunk = sampled_every(MS).samples(1, "A.run").setting("jdk.JavaMonitorEnter", "lock", "0");
+    if (locked) chunk.event("jdk.JavaMonitorEnter", {{"duration", locked}});
+    if (parked) chunk.event("jdk.ThreadPark", {{"duration", parked}});
+    return chunk;
+}
+
+TEST_F(Diff, WaitsThatWereWatchedForAndAreGoneAreASaving) {
+    save("before.jfr", with_waits(14 * MS, 0).bytes());
+    EXPECT_THAT(summary({"--diff", "before.jfr", "after.jfr"}), Not(HasSubstr("Locks")));
+    save("after.jfr", with_waits(0, 0).bytes());
+    EXPECT_THAT(summary({"--diff", "before.jfr", "after.jfr"}),
+                testing::AllOf(HasSubstr("14.0 ms less lock time (-100%)"), Not(HasSubstr("Parking"))));
+    jfrconv({"--diff", "--lock", "after.jfr", "before.jfr", "out.html"});
+    EXPECT_EQ(said, "14.0 ms more lock time\n");
+}
+
+TEST_F(Diff, TheSavingNamesWhatItAddsUp) {
+    save("before.jfr", with_waits(14 * MS, 6 * MS).bytes());
+    save("after.jfr", with_waits(7 * MS, 8 * MS).bytes());
+    diff({"--lock"});
+    EXPECT_EQ(said, "5.00 ms less lock time and parked time (-25%)\n");
+    jfrconv({"--diff", "--lock", "before.jfr", "after.jfr", "out.html"});
+    EXPECT_EQ(said, "7.00 ms less lock time (-50%)\n") << "as the page says when it opens";
 }
 
 TEST_F(Diff, EitherSideMayLackItsFrees) {

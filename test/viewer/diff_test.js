@@ -1,7 +1,7 @@
 // A diff: what was saved, in real units.
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {listed, newPath, open, pixelAt, pointAt, press, saved, text, texts, tooltip} from './driver.js';
+import {convert, listed, newPath, open, openFile, pixelAt, pointAt, press, saved, text, texts, tooltip} from './driver.js';
 import {Recording} from './jfr.js';
 
 function run(options, milliseconds, alter) {
@@ -64,6 +64,22 @@ test('each frame has the colour of its change, and one that vanished keeps its p
     await press(page, 'After');
     await pointAt(page, [0, 0.1], 2);
     assert.equal((await tooltip(page)).name, 'B.less');
+});
+
+test('waits that were watched for and are gone have their tab', async () => {
+    const watching = waitedMs => run({seconds: 1, intervalMs: 10}, {'A.same': 100}, recording => {
+        recording.setting('JavaMonitorEnter', 'lock', 0);
+        if (waitedMs) recording.lock(0, 'main', 'App.main_[j]', 'Cart', waitedMs);
+    });
+    const page = await open('--diff', watching(14), watching(0));
+    await page.click('#profiles >> text=Locks');
+    assert.equal(await text(page, '#outcome h2'), '14.0 ms less lock time (vanished)');
+});
+
+test('in a small window the lists of changes share a row', async () => {
+    const page = await openFile(convert('html', '--diff', BEFORE, AFTER), {viewport: {width: 1000, height: 640}});
+    const [byTotal, bySelf] = await Promise.all([BY_TOTAL, BY_SELF].map(list => page.locator(list).boundingBox()));
+    assert.equal(byTotal.y, bySelf.y);
 });
 
 test('per second, and in samples where a side has no unit', async () => {

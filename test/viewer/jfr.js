@@ -134,13 +134,17 @@ export class Recording {
             this.event('Context', 0, id, labels.length);
             for (const label of labels) this.event('ContextLabel', 0, id, ...label);
         });
-        this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'interval', String(intervalMs * 1e6));
-        this.event('ActiveSetting', 0, typeId('ExecutionSample'), 'wall', String(WALL_INTERVAL_MS * 1e6));
+        this.setting('ExecutionSample', 'interval', intervalMs * 1e6);
+        this.setting('ExecutionSample', 'wall', WALL_INTERVAL_MS * 1e6);
         this.event('JVMInformation', 0, 'OpenJDK 64-Bit Server VM', '21.0.2+13', '', '', program);
     }
 
     event(type, ms, ...fields) {
         this.records.push(record(typeId(type), Math.round(ms * 1e6), fields));
+    }
+
+    setting(type, name, value) {
+        this.event('ActiveSetting', 0, typeId(type), name, String(value));
     }
 
     where(thread, stack) {

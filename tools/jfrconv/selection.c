@@ -161,6 +161,17 @@ static void warn_of_absent_frees(const struct profile *profile) {
                 profile->side_count == 1 ? "the recording" : source_of(profile, side));
 }
 
+static void tell_of_uncompared(const struct profile *profile, unsigned kinds) {
+    for (unsigned side = 0; side < profile->side_count; side++) {
+        struct buffer names = {0};
+        kinds_put_names(&names, kinds & profile->facts[side].present);
+        if (names.size)
+            say("note: ", "the diff leaves out what only %s recorded: %s", source_of(profile, side),
+                buffer_text(&names));
+        buffer_free(&names);
+    }
+}
+
 int select_kinds(const struct options *options, const struct format *format, const struct profile *profile,
                  struct view_options *view, struct error *error) {
     if (format->traits & FORMAT_NO_SAMPLES) return check_other_content(format, profile, error);
@@ -169,23 +180,24 @@ int select_kinds(const struct options *options, const struct format *format, con
     view->kinds = wanted & profile_kinds(profile);
     if (format->traits & FORMAT_REPORT && !named && !options->diff && !profile->facts[0].present) return 0;
     for (unsigned side = 0; side < profile->side_count; side++)
-        if (!(profile->facts[side].present & wanted)) return refuse_kinds(profile, side, wanted, error);
+        if (!(profile_measured_kinds(profile, side) & wanted))
+            return refuse_kinds(profile, side, wanted, error);
     if (!shows_a_row(profile, view)) return refuse_filters(options, profile, error);
     warn_of_absent_labels(profile, view);
     if (options->load.leaks) warn_of_absent_frees(profile);
 
     if (view->per_second && check_durations(profile, error)) return -EINVAL;
     unsigned text = view->kinds & KIND_BIT(KIND_COLLAPSED);
-    if (options->diff) {
-        // A profile that one side lacks was not recorded there, and is no saving.
-        unsigned shared = profile->facts[0].present & profile->facts[1].present & view->kinds;
-        if (!named && !text) view->kinds = shared;
+    if (options->diff && !text) {
+        unsigned alone = view->kinds & ~profile_shared_kinds(profile);
+        view->kinds &= ~alone;
         if (!view->kinds) return refuse_kinds(profile, 1, profile->facts[0].present & wanted, error);
+        tell_of_uncompared(profile, alone);
     }
     // Collapsed text does not say what it is a profile of, so it goes with the first.
-    bool shows_one =
-        format->traits & FORMAT_OPENS_ON_KIND || (format->traits & FORMAT_REPORT && options->diff && text);
-    if (shows_one && !named) view->kinds = KIND_BIT(first_kind(view->kinds)) | text;
+    bool shows_one = format->traits & FORMAT_OPENS_ON_KIND ||
+                     (format->traits & FORMAT_REPORT && options->diff && text && !named);
+    if (shows_one) view->kinds = KIND_BIT(first_kind(view->kinds)) | text;
     if (format->traits & (FORMAT_EVERY_KIND | FORMAT_OPENS_ON_KIND)) return 0;
     if (!named) view->kinds = choose_unnamed(view, view->kinds);
     return check_units(options, profile, view, error);
