@@ -129,9 +129,12 @@ static int put_moved(const struct method *method, struct reader instruction, siz
     return instruction.failed ? -EINVAL : 0;
 }
 
+// HotSpot's HugeMethodLimit. A method that grew past it would stay in the interpreter.
+enum { LARGEST_COMPILED = 8000 };
+
 static int put_instructions(const struct method *method, struct reader code, struct buffer *out) {
     uint32_t length = method->places[method->length] + (method->catches ? LEAVE_SIZE + 1 : 0);
-    if (length > LARGEST_U2) return -E2BIG;
+    if (length > (method->length <= LARGEST_COMPILED ? LARGEST_COMPILED : LARGEST_U2)) return -E2BIG;
     unsigned threshold =
         method->probe.times ? add_long(&method->class->constants, method->probe.threshold) : 0;
     put_number(out, length, 4);

@@ -44,7 +44,8 @@ static bool put_probed_code(struct class *class, const struct probing *probing, 
         result = put_code(&method, code, out);
     }
     if (result) out->size = start;
-    if (result == -E2BIG) probing->on_too_large(probing->data, buffer_text(&name));
+    if (result && result != -ENOENT)
+        probing->on_left_out(probing->data, buffer_text(&name), result == -E2BIG);
     buffer_free(&name);
     buffer_free(&descriptor);
     return !result;
@@ -102,7 +103,7 @@ bool probes_add(struct buffer *out, const uint8_t *class_file, size_t size, cons
     const uint8_t *pool_end = reader.at;
     is_probed = is_probed && put_members(&class, probing, &reader, &members) && !class.constants.added.failed;
     if (class.constants.count > LARGEST_U2) {
-        probing->on_too_large(probing->data, "*");
+        probing->on_left_out(probing->data, "*", true);
         is_probed = false;
     }
     if (is_probed) {

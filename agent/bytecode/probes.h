@@ -21,7 +21,7 @@ struct probing {
     int16_t tag;
     // Each is asked about, or told of, methods that have code.
     struct probe (*choose)(void *data, const char *name, const char *descriptor);
-    void (*on_too_large)(void *data, const char *name);
+    void (*on_left_out)(void *data, const char *name, bool is_too_large);
     void *data;
 };
 

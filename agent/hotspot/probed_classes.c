@@ -57,10 +57,10 @@ static struct probe choose(void *class, const char *name, const char *descriptor
     return probe;
 }
 
-static void tell_of_size(void *class, const char *name) {
-    log_message(LOG_WARN,
-                "The calls of %s.%s are left out, since a class file has no room for more code in it",
-                (const char *)class, name);
+static void tell_of_left_out(void *class, const char *name, bool is_too_large) {
+    log_message(LOG_WARN, "The calls of %s.%s are left out, since %s", (const char *)class, name,
+                is_too_large ? "probes would make it too large for the JIT or for a class file"
+                             : "its bytecode could not be rewritten");
 }
 
 static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni UNUSED, jclass old UNUSED,
@@ -71,7 +71,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni UNUSED, jclass ol
     bool is_new =
         probed.is_on && name && is_wanted(name) &&
         probes_add(&class_file, bytes, size,
-                   &(struct probing){probed.receiver, probed.tag, choose, tell_of_size, (void *)name});
+                   &(struct probing){probed.receiver, probed.tag, choose, tell_of_left_out, (void *)name});
     pthread_mutex_unlock(&probed.mutex);
     if (is_new && (*jvmti)->Allocate(jvmti, (jlong)class_file.size, new_bytes) == JVMTI_ERROR_NONE) {
         memcpy(*new_bytes, class_file.data, class_file.size);

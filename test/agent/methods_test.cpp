@@ -65,7 +65,9 @@ TEST_P(Methods, TheCompilerStillWorksWithProbesInEveryMethod) {
 TEST_P(Methods, ProbesComeAndGoWithNoWordFromTheJniChecks) {
     outcome = succeed(idle_java(GetParam(), {"-Xcheck:jni", "Everything", "1",
                                              "alloc=1,live,trace=java.util.Arr*.*:1s,loglevel=error"}));
-    EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("JNI local refs")));
+    // JDK 8 warns of calls of its own.
+    const char *complaints = GetParam().version == 8 ? "JNI local refs" : "WARNING in native|WARNING: JNI";
+    EXPECT_THAT(outcome.out, testing::Not(testing::ContainsRegex(complaints)));
 }
 
 // With the settings `profile`, the JDK's recorder keeps the stacks of old objects.
@@ -123,15 +125,19 @@ TEST_F(MethodOptions, AMethodThatIsNotThereIsNamed) {
     EXPECT_THAT(run(host({"start,trace=a.B.c"})).out, testing::HasSubstr("no HotSpot JVM"));
 }
 
+// The first would outgrow what the JIT compiles, and the second what a class file holds.
 TEST_F(MethodOptions, AMethodWithNoRoomForProbesIsNamedAndLeftAlone) {
-    std::string source = "class Large { static int large(int i) {";
-    for (int i = 200; i < 4200; i++) source += "if (i == " + std::to_string(i) + ") return 1;";
-    write_file(dir / "Large.java",
-               source + "return 7; } public static void main(String[] a) { System.out.print(large(0)); } }");
-    succeed({newest_jdk().tool("javac"), "Large.java"});
-    Recording recording = profile(java(newest_jdk(), "trace=Large.*", {"-cp", ".", "Large"}));
-    EXPECT_THAT(outcome.out, testing::MatchesRegex(".*The calls of Large.large are left out.*\n7"));
-    EXPECT_EQ(recording.of_type(METHOD_TRACE).size(), 1U);
+    for (int returns : {400, 4000}) {
+        std::string source = "class Large { static int large(int i) {";
+        for (int i = 200; i < 200 + returns; i++) source += "if (i == " + std::to_string(i) + ") return 1;";
+        write_file(dir / "Large.java",
+                   source +
+                       "return 7; } public static void main(String[] a) { System.out.print(large(0)); } }");
+        succeed({newest_jdk().tool("javac"), "Large.java"});
+        Recording recording = profile(java(newest_jdk(), "trace=Large.*", {"-cp", ".", "Large"}));
+        EXPECT_THAT(outcome.out, testing::MatchesRegex(".*The calls of Large.large are left out.*\n7"));
+        EXPECT_EQ(recording.of_type(METHOD_TRACE).size(), 1U);
+    }
 }
 
 } // namespace

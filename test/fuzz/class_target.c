@@ -6,7 +6,7 @@ static struct probe choose_by_name(void *data UNUSED, const char *name, const ch
     return (struct probe){.counts = strlen(name) % 2, .times = strlen(name) % 3};
 }
 
-static void ignore(void *data UNUSED, const char *name UNUSED) {}
+static void ignore(void *data UNUSED, const char *name UNUSED, bool is_too_large UNUSED) {}
 
 void fuzz_class(const uint8_t *bytes, size_t size) {
     struct buffer out = {0};
