@@ -53,8 +53,14 @@ static jstring string_of(JNIEnv *jni, const char *text) {
     return (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->NewStringUTF(jni, text);
 }
 
+// Not by string_of, since the JVM's modified UTF-8 has no characters of four bytes.
 static jobject path_of(JNIEnv *jni, const char *path) {
-    jobject file = call(jni, "java/io/File", NULL, "<init>", "(" STRING ")V", string_of(jni, path));
+    jsize size = (jsize)strlen(path);
+    jbyteArray bytes = (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->NewByteArray(jni, size);
+    if (bytes) (*jni)->SetByteArrayRegion(jni, bytes, 0, size, (const jbyte *)path);
+    jobject name =
+        call(jni, "java/lang/String", NULL, "<init>", "([B" STRING ")V", bytes, string_of(jni, "UTF-8"));
+    jobject file = call(jni, "java/io/File", NULL, "<init>", "(" STRING ")V", name);
     return call(jni, NULL, file, "toPath", "()" PATH);
 }
 
