@@ -33,7 +33,8 @@ struct update {
     jweak reference;
     struct thread_name *name;
     uint32_t name_changes;
-    bool is_rename; // else the name counts only if none has been set since `name_changes` was read
+    bool is_rename;  // else the name counts only if none has been set since `name_changes` was read
+    bool is_hearsay; // from a list of threads, so what the thread itself has reported since is newer
 };
 
 static struct thread_name *read_name(JNIEnv *jni, jthread thread) {
@@ -68,6 +69,7 @@ static void update_name(JNIEnv *jni, jthread thread, pid_t tid, struct update up
 // The structure is stored before the name is read, so that a rename in between finds the record.
 static void store_thread(struct thread *thread, void *argument) {
     struct update *update = argument;
+    if (update->is_hearsay && (thread->left_jvm_at || thread->hints.java_thread)) return;
     STORE_RELAXED(thread->hints.java_thread, update->vm_thread);
     thread->left_jvm_at = 0;
     update->name_changes = thread->name_changes;
@@ -119,9 +121,8 @@ struct tag_slot *java_threads_tags_in_continuation(struct thread *carrier) {
     return !is_virtual ? &carrier->tags : entry ? &entry->tags : NULL;
 }
 
-static void add_thread(JNIEnv *jni, jthread thread, pid_t tid, uintptr_t vm_thread) {
-    struct update update = {.vm_thread = vm_thread,
-                            .reference = java.needs_polling ? (*jni)->NewWeakGlobalRef(jni, thread) : NULL};
+static void add_thread(JNIEnv *jni, jthread thread, pid_t tid, struct update update) {
+    update.reference = java.needs_polling ? (*jni)->NewWeakGlobalRef(jni, thread) : NULL;
     threads_visit(tid, store_thread, &update);
     if (update.reference) (*jni)->DeleteWeakGlobalRef(jni, update.reference);
     update_name(jni, thread, tid, update);
@@ -129,7 +130,7 @@ static void add_thread(JNIEnv *jni, jthread thread, pid_t tid, uintptr_t vm_thre
 
 void JNICALL java_threads_on_start(jvmtiEnv *jvmti UNUSED, JNIEnv *jni, jthread thread) {
     const struct thread *self = thread_self();
-    if (self) add_thread(jni, thread, self->tid, vm_thread_of(jni, thread));
+    if (self) add_thread(jni, thread, self->tid, (struct update){.vm_thread = vm_thread_of(jni, thread)});
 }
 
 // Its name lasts a moment longer, for the samples of its way out.
@@ -160,7 +161,8 @@ void java_threads_find_existing(JNIEnv *jni) {
     for (jint i = 0; i < count; i++) {
         uintptr_t vm_thread = vm_thread_of(jni, threads[i]);
         pid_t tid = tid_of(jni, threads[i], vm_thread);
-        if (tid) add_thread(jni, threads[i], tid, vm_thread);
+        if (tid)
+            add_thread(jni, threads[i], tid, (struct update){.vm_thread = vm_thread, .is_hearsay = true});
         (*jni)->DeleteLocalRef(jni, threads[i]);
     }
     (*java.jvmti)->Deallocate(java.jvmti, (unsigned char *)threads);
@@ -168,7 +170,7 @@ void java_threads_find_existing(JNIEnv *jni) {
 
 static void JNICALL on_rename(JNIEnv *jni, jthread thread, jstring name) {
     uintptr_t vm_thread = vm_thread_of(jni, thread);
-    bool is_self = this_thread && this_thread->hints.java_thread == vm_thread;
+    bool is_self = vm_thread && this_thread && this_thread->hints.java_thread == vm_thread;
     pid_t tid = is_self ? this_thread->tid : tid_of(jni, thread, vm_thread);
     if (tid) update_name(jni, thread, tid, (struct update){.vm_thread = vm_thread, .is_rename = true});
     java.set_native_name(jni, thread, name);

@@ -32,7 +32,7 @@ pid_t java_threads_tid(JNIEnv *jni, jthread thread);
 struct tag_slot *java_threads_tags_in_continuation(struct thread *carrier);
 
 // JavaThreadState, which has not changed since JDK 8.
-enum java_state { JAVA_IN_NATIVE = 4, JAVA_IN_VM = 6, JAVA_IN_JAVA = 8, JAVA_BLOCKED = 10 };
+enum java_state { JAVA_IN_NATIVE = 4, JAVA_IN_JAVA = 8, JAVA_BLOCKED = 10 };
 
 // Within a visitor. A thread that is not the JVM's is in native code.
 enum java_state java_threads_state(const struct thread *thread);
