@@ -1,6 +1,7 @@
 // The JVM that the agent lives in, if there is one.
 //
-// Nothing in the JVM is touched before the first recording. From then on the agent follows its threads and
+// Loading at start-up turns on DebugNonSafepoints and waits for VMInit. The rest waits for the first
+// recording, or for a virtual thread that tags itself. From then on the agent follows the JVM's threads and
 // stubs for good, so that later recordings of CPU time can start and stop without calling the JVM.
 #pragma once
 

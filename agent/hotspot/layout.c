@@ -1,6 +1,5 @@
 #include "agent/hotspot/layout.h"
 
-#include "agent/hotspot/top_frame.h"
 #include "base/buffer.h"
 
 #include <errno.h>

@@ -1,14 +1,23 @@
 // Where HotSpot keeps what the walker reads. Each member is an offset, a size or the address of a static
 // field.
 //
-// Layouts are told apart by the fields that they have and never by the version, since update releases
-// backport them. The members that a layout lacks are VM_ABSENT.
+// Layouts are told apart by the fields that they have, since update releases backport them. The members that
+// a layout lacks are VM_ABSENT. Only what no table describes, such as encodings and registers, goes by
+// `version`.
 #pragma once
 
 #include "agent/hotspot/vm_structs.h"
 #include "base/error.h"
 
 enum { MOST_CODE_HEAPS = 8 };
+
+// Words from the fp of an interpreted frame, and of the call stub's.
+enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, JDK_8_BCP_SLOT = -7 };
+#if defined(__aarch64__)
+enum { BCP_SLOT = -9, CALL_WRAPPER_SLOT = -8 };
+#else
+enum { BCP_SLOT = -8, CALL_WRAPPER_SLOT = -6 };
+#endif
 
 // A place within a code blob, which some layouts store as a pointer and others as an offset.
 struct blob_place {

@@ -5,7 +5,7 @@
 // through JNI, and runs no Java code.
 #pragma once
 
-#include "agent/hotspot/jvm.h"
+#include "agent/hotspot/heap.h"
 
 struct unmounted_thread {
     jobject thread;   // a local reference

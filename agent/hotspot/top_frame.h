@@ -5,14 +5,6 @@
 
 #include "agent/hotspot/code_blob.h"
 
-// Words from the fp of an interpreted frame, and of the call stub's.
-enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, JDK_8_BCP_SLOT = -7 };
-#if defined(__aarch64__)
-enum { BCP_SLOT = -9, CALL_WRAPPER_SLOT = -8 };
-#else
-enum { BCP_SLOT = -8, CALL_WRAPPER_SLOT = -6 };
-#endif
-
 enum { MOST_CANDIDATES = 12, MOST_METHOD_ENTRIES = 64 };
 
 struct caller_candidate {

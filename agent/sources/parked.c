@@ -1,6 +1,7 @@
 #include "agent/sources/parked.h"
 
 #include "agent/hotspot/java_threads.h"
+#include "agent/hotspot/jvm.h"
 #include "agent/hotspot/thread_containers.h"
 #include "agent/own_thread.h"
 #include "agent/sources/wall.h"
