@@ -4,9 +4,12 @@ import java.io.UncheckedIOException;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
 import java.util.Collections;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Uses all of contrail.jar. Each method named in...() burns under one known context. With a file as its argument it
@@ -109,6 +112,11 @@ public class Tour {
             propagating.shutdown();
         }
         Work.expect(pool.isShutdown(), true);
+
+        ExecutorService stuck = Context.propagating(Executors.newSingleThreadExecutor());
+        stuck.submit(() -> new CountDownLatch(1).await(1, TimeUnit.HOURS));
+        Future<?> queued = stuck.submit(() -> {});
+        Work.expect(stuck.shutdownNow(), Collections.singletonList(queued));
 
         // As a framework disposes of a bean, on any Java.
         ExecutorService bean = Context.propagating(Executors.newCachedThreadPool());

@@ -69,8 +69,9 @@ final class Agent {
                 Files.copy(content, file);
                 System.load(file.toString());
             } finally {
-                Files.deleteIfExists(file);
-                Files.delete(folder);
+                // Neither may throw: on NFS, a file that is mapped keeps its folder from being deleted.
+                file.toFile().delete();
+                folder.toFile().delete();
             }
         }
     }

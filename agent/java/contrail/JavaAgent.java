@@ -14,15 +14,13 @@ public final class JavaAgent {
      * Loads the profiler, registers its {@link ProfilerMXBean}, and runs the command.
      *
      * @param command as for {@link Profiler#execute}, or null
-     * @throws JMException if the bean cannot be registered
      */
-    public static void premain(String command) throws JMException {
+    public static void premain(String command) {
         Profiler.load();
         try {
-            ManagementFactory.getPlatformMBeanServer()
-                    .registerMBean(new Bean(), new ObjectName("one.profiler:type=AsyncProfiler"));
-        } catch (InstanceAlreadyExistsException loadedBefore) {
-            // Each command to a running JVM loads the agent again.
+            Bean.register();
+        } catch (LinkageError noJmx) {
+            Warning.NO_BEAN.print();
         }
         if (command != null && !command.isEmpty()) System.out.print(Profiler.execute(command));
     }
@@ -31,13 +29,24 @@ public final class JavaAgent {
      * Does the same in a JVM that is running.
      *
      * @param command as for {@link Profiler#execute}, or null
-     * @throws JMException if the bean cannot be registered
      */
-    public static void agentmain(String command) throws JMException {
+    public static void agentmain(String command) {
         premain(command);
     }
 
     private static final class Bean implements ProfilerMXBean {
+        /** Here, so that the outer class loads in an image without java.management. */
+        static void register() {
+            try {
+                ManagementFactory.getPlatformMBeanServer()
+                        .registerMBean(new Bean(), new ObjectName("one.profiler:type=AsyncProfiler"));
+            } catch (InstanceAlreadyExistsException loadedBefore) {
+                // Each command to a running JVM loads the agent again.
+            } catch (JMException | RuntimeException refused) {
+                Warning.NO_BEAN.print();
+            }
+        }
+
         private static String optionOf(Counter counter) {
             return counter.name().toLowerCase(Locale.ROOT);
         }

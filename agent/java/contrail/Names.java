@@ -30,7 +30,11 @@ abstract class Names {
     final int numberOf(String name) {
         if (name == null || name.isEmpty()) return 0;
         Integer number = numbers.get(name);
-        return number != null ? number : add(name);
+        if (number != null) return number;
+        // A program with ids in its names comes here for every request, so a full table takes no lock.
+        int added = numbers.size() < most ? add(name) : numbers.getOrDefault(name, 0);
+        if (added == 0 && Agent.isPresent()) Warning.TOO_MANY_NAMES.print();
+        return added;
     }
 
     /** The agent must be present. */
@@ -45,10 +49,7 @@ abstract class Names {
     private synchronized int add(String name) {
         if (numbers.containsKey(name)) return numbers.get(name);
         int number = numbers.size() + 1;
-        if (number > most) {
-            if (Agent.isPresent()) Warning.TOO_MANY_NAMES.print();
-            return 0;
-        }
+        if (number > most) return 0;
         Entry[] grown = number < entries.length ? entries : Arrays.copyOf(entries, 2 * number);
         grown[number] = new Entry(name);
         entries = grown;

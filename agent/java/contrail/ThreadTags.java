@@ -172,9 +172,9 @@ final class ThreadTags {
     }
 
     private boolean askForSlot() {
-        askedForSlot = true;
         ByteBuffer bytes = Natives.tagSlot();
         if (bytes != null) slot = bytes.order(ByteOrder.nativeOrder()).asLongBuffer();
+        askedForSlot = true; // last, so that the thread asks again after an Error
         return slot != null;
     }
 }

@@ -13,6 +13,8 @@ enum Warning {
             + "ids out of names, and put them in labels."),
     EVENT_REFUSED("A user event was not recorded. Its key must come from createUserJfrKey, for a name of at most "
             + "1,024 bytes, and its data must be at most 2,048 bytes."),
+    NO_BEAN("The profiler cannot be controlled over JMX: this JVM lacks the module java.management, or its MBean "
+            + "server refused. Use asprof."),
     AGENT_OUT_OF_REACH("Another class loader has loaded the agent, and contrail.jar could not connect to it, so "
             + "contexts and events do nothing. Profiler.load() tells why.");
 
