@@ -3,14 +3,17 @@
 #include "agent/java/binding.h"
 #include "agent/name_list.h"
 #include "agent/threads.h"
+#include "base/exit_codes.h"
 
 #include <jvmti.h>
 
-enum { EXIT_BAD_OPTIONS = 100, EXIT_FAILED = 200, MOST_MESSAGES = 1024 };
+enum { MOST_MESSAGES = 1024 };
 
 static jint run_for_jvm(const char *options) {
     enum command_status status = agent_execute_to_log(options);
-    return status == COMMAND_DONE ? JNI_OK : status == COMMAND_BAD_OPTIONS ? EXIT_BAD_OPTIONS : EXIT_FAILED;
+    return status == COMMAND_DONE          ? JNI_OK
+           : status == COMMAND_BAD_OPTIONS ? EXIT_BAD_OPTIONS
+                                           : EXIT_COMMAND_FAILED;
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved UNUSED) {

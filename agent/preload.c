@@ -5,12 +5,11 @@
 #include "agent/agent.h"
 #include "agent/hooks.h"
 #include "agent/session.h"
+#include "base/exit_codes.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum { EXIT_BAD_OPTIONS = 100 };
 
 static struct {
     const char *library;

@@ -306,12 +306,9 @@ static void put_warning(struct buffer *out, uint64_t count, const char *what) {
     buffer_put_byte(out, '\n');
 }
 
-void profile_put_warnings(const struct profile *profile, unsigned side, struct buffer *out) {
+void profile_put_losses(const struct profile *profile, unsigned side, struct buffer *out) {
     const struct facts *facts = &profile->facts[side];
-    uint64_t broken = 0;
-    for (unsigned kind = 0; kind < KIND_COUNT; kind++) broken += facts->totals[kind].broken;
     put_warning(out, facts->dropped, "Samples that the profiler dropped, which no total includes");
-    put_warning(out, broken, "Samples with a broken stack, which the profiler could not walk in full");
     put_warning(out, facts->stackless, "Samples whose stack or its names are missing from the file");
     put_warning(out, facts->unreadable, "Events that are too damaged to read");
     put_warning(out, facts->relabelled,
@@ -324,4 +321,11 @@ void profile_put_warnings(const struct profile *profile, unsigned side, struct b
     if (facts->mixes_events || (first->totals[KIND_EVENT].count && first->event != facts->event))
         put_warning(out, facts->totals[KIND_EVENT].count,
                     "Samples of counters that are taken as one, though they count different events");
+}
+
+void profile_put_warnings(const struct profile *profile, unsigned side, struct buffer *out) {
+    uint64_t broken = 0;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++) broken += profile->facts[side].totals[kind].broken;
+    profile_put_losses(profile, side, out);
+    put_warning(out, broken, "Samples with a broken stack, which the profiler could not walk in full");
 }

@@ -214,6 +214,9 @@ unsigned profile_shared_kinds(const struct profile *profile);
 enum unit profile_unit(const struct profile *profile, unsigned kinds);
 
 // Appends a line for each thing that makes the side's figures incomplete, such as dropped samples.
+void profile_put_losses(const struct profile *profile, unsigned side, struct buffer *out);
+
+// The same, and a line for broken stacks, which still count and show as a frame.
 void profile_put_warnings(const struct profile *profile, unsigned side, struct buffer *out);
 
 // Building. Each function that gives a number gives 0 when memory runs out.

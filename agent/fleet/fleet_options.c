@@ -27,8 +27,8 @@ static bool has_option(const char *command, const char *name) {
 }
 
 static void put_pyroscope_options(struct buffer *out, const char *command) {
-    static const char *const sources[] = {"event", "cpu",  "wall",      "alloc",
-                                          "live",  "lock", "nativemem", "nativelock"};
+    static const char *const sources[] = {"event", "cpu",       "wall",       "alloc", "live",
+                                          "lock",  "nativemem", "nativelock", "trace"};
     bool has_source = variable("PYROSCOPE_PROFILER_EVENT");
     for (size_t i = 0; i < COUNT_OF(sources); i++) has_source |= has_option(command, sources[i]);
     // The variables for allocations and locks add to CPU, and do not replace it.

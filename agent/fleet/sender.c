@@ -3,6 +3,7 @@
 #include "agent/own_thread.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "fleet/packet.h"
 
 #include <errno.h>
 #include <inttypes.h>

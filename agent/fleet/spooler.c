@@ -60,6 +60,8 @@ static void name_default_spool(char path[PATH_MAX], const struct fleet_options *
                                  variable("OTEL_EXPORTER_OTLP_HEADERS"),
                                  variable("OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT"),
                                  variable("OTEL_EXPORTER_OTLP_PROFILES_HEADERS"),
+                                 variable("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE"),
+                                 variable("OTEL_EXPORTER_OTLP_PROFILES_CLIENT_CERTIFICATE"),
                                  variable("PYROSCOPE_SERVER_ADDRESS"),
                                  variable("PYROSCOPE_TENANT_ID"),
                                  variable("PYROSCOPE_BASIC_AUTH_USER"),

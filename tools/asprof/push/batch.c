@@ -8,15 +8,11 @@
 #include "profile/load/load.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define DETAILS                                                                                              \
     (KEEP_THREADS | KEEP_POOLS | KEEP_STATES | KEEP_CATEGORIES | KEEP_LABELS | KEEP_SPANS | KEEP_TRACE_IDS | \
      KEEP_LINES | KEEP_LIBRARIES | KEEP_USER_EVENTS)
-
-// User events take the rows of collapsed text, which is never sent.
-#define KIND_USER_EVENTS KIND_COLLAPSED
 
 struct loading {
     struct batch *batch;
@@ -128,18 +124,6 @@ static void make_cpu_countable(struct profile *profile) {
         if (row->key.kind == KIND_CPU) row->count = row->weight;
 }
 
-static void tell_of_gaps(struct batch *batch, const char *name) {
-    static struct topic dropped, crowded;
-    uint64_t samples = batch->profile.facts[0].dropped;
-    if (samples)
-        say_seldom(&dropped, "", "%s lacks %" PRIu64 " samples that the profiler dropped", name, samples);
-    const char *key = buffer_text(&batch->labelling.left_out);
-    if (*key)
-        say_seldom(&crowded, "",
-                   "The label %s is left out, since Pyroscope has no room for more. Choose with droplabel",
-                   key);
-}
-
 int batch_load(struct batch *batch, const struct settings *settings, int fd, const char *name,
                struct error *error) {
     static const struct load_options everything = {.kinds = ALL_KINDS};
@@ -160,7 +144,6 @@ int batch_load(struct batch *batch, const struct settings *settings, int fd, con
         qsort(profile->rows, profile->row_count, sizeof *profile->rows, by_kind_and_stack);
     label_rows(batch);
     if (settings->backend == BACKEND_PYROSCOPE) make_cpu_countable(profile);
-    tell_of_gaps(batch, name);
     return labelling_is_whole(&batch->labelling) ? 0 : fail(error, ENOMEM, "out of memory");
 }
 

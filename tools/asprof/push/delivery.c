@@ -127,14 +127,12 @@ static bool make_part(const struct courier *courier, const struct batch *batch, 
 static void report(struct courier *courier, const struct parcel *parcel, const struct answer *answer,
                    bool is_all) {
     const char *reason = answer->reason.text;
-    // Whoever names files hears of each.
-    if (!courier->settings->spool) courier->refusals = (struct topic){0};
     if (answer->verdict != ACCEPTED)
-        say_seldom(&courier->refusals, reason, "%s refused %s%s: %s", shown(courier),
+        say_seldom(&courier->told.refusals, reason, "%s refused %s%s: %s", shown(courier),
                    is_all && answer->verdict != ACCEPTED_IN_PART ? "" : "part of ", parcel->name, reason);
     else if (*reason)
-        say_seldom(&courier->remarks, reason, "%s took %s, with a warning: %s", shown(courier), parcel->name,
-                   reason);
+        say_seldom(&courier->told.remarks, reason, "%s took %s, with a warning: %s", shown(courier),
+                   parcel->name, reason);
 }
 
 static enum outcome send_parts(struct courier *courier, struct parcel *parcel, const struct batch *batch,
@@ -168,13 +166,31 @@ static enum outcome send_parts(struct courier *courier, struct parcel *parcel, c
     return outcome;
 }
 
+static void tell_of_gaps(struct courier *courier, struct batch *batch, const char *name) {
+    struct buffer losses = {0}, joined = {0};
+    profile_put_losses(&batch->profile, 0, &losses);
+    for (const char *line = buffer_text(&losses), *end; (end = strchr(line, '\n')); line = end + 1)
+        buffer_printf(&joined, ". %.*s", (int)(end - line), line);
+    if (joined.size) say_seldom(&courier->told.losses, "", "%s is not whole%s", name, buffer_text(&joined));
+    buffer_free(&joined);
+    buffer_free(&losses);
+    const char *key = buffer_text(&batch->labelling.left_out);
+    if (*key)
+        say_seldom(&courier->told.crowding, "",
+                   "The label %s is left out, since Pyroscope has no room for more. Choose with droplabel",
+                   key);
+}
+
 enum outcome deliver(struct courier *courier, struct parcel *parcel) {
+    // Whoever names files hears of each.
+    if (!courier->settings->spool) courier->told = (struct recording_topics){0};
     struct batch batch;
     struct error error;
     struct part part = {.rows = SIZE_MAX};
     enum outcome outcome = LOST;
     if (batch_load(&batch, courier->settings, parcel->fd, parcel->name, &error) == 0) {
         life_note_progress();
+        tell_of_gaps(courier, &batch, parcel->name);
         outcome = send_parts(courier, parcel, &batch, &part);
     } else {
         say(PACKET_WARNING, "Not sent: %s", error.text);

@@ -13,7 +13,10 @@ struct courier {
     size_t most_bytes; // of a request before gzip; 0 until the back end has refused a larger one
     unsigned failures; // in a row
     int64_t not_before;
-    struct topic outages, refusals, remarks;
+    struct topic outages, spool_trouble, file_trouble;
+    struct recording_topics {
+        struct topic refusals, remarks, losses, crowding;
+    } told;
     uint64_t requests, bytes; // that were accepted
 };
 

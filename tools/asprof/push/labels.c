@@ -125,7 +125,7 @@ static void add_own_labels(struct labelling *labelling, const struct row_key *ke
     if (key->kind == KIND_EVENT)
         add_own(labelling, context, "event", profile_string(profile, profile->facts[0].event));
     // It would multiply Pyroscope's series.
-    if (!is_for_pyroscope(labelling) && key->kind != KIND_COLLAPSED)
+    if (!is_for_pyroscope(labelling) && key->kind != KIND_USER_EVENTS)
         add_own(labelling, context, "category", category_name(profile->rules, key->category));
 }
 
@@ -138,7 +138,8 @@ uint32_t labelling_context_of(struct labelling *labelling, const struct row_key 
     labelling->context.size = 0;
     buffer_put(&labelling->context, has_link ? &head : &(struct context){0}, sizeof head);
     // Pyroscope turns a link into labels of these names.
-    bool link_has_names = is_for_pyroscope(labelling) && (head.trace_hi || head.trace_lo || head.span_id);
+    bool link_has_names =
+        has_link && is_for_pyroscope(labelling) && (head.trace_hi || head.trace_lo || head.span_id);
 
     if (!labelling_is_whole(labelling)) return 0;
     add_own_labels(labelling, key, context);

@@ -4,6 +4,9 @@
 #include "profile/profile.h"
 #include "settings.h"
 
+// User events take the rows of collapsed text, which is never sent.
+#define KIND_USER_EVENTS KIND_COLLAPSED
+
 struct labelling {
     const struct settings *settings;
     struct profile *profile;

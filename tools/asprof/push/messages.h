@@ -1,7 +1,8 @@
 // What the sender has to say. It goes to standard error, or to the log of the agent that started it.
 #pragma once
 
-#include "fleet/backend.h"
+#include "base/macros.h"
+#include "fleet/packet.h"
 
 #include <stdint.h>
 

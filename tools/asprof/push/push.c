@@ -1,6 +1,7 @@
 #include "push.h"
 
 #include "base/clock.h"
+#include "base/exit_codes.h"
 #include "delivery.h"
 #include "fleet/spool.h"
 #include "input/input.h"
@@ -14,7 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { EXIT_BAD_OPTIONS = 100 };
 static const int64_t LOOK_EVERY = 500 * NS_PER_MS, LOOK_EVERY_AT_END = 50 * NS_PER_MS;
 
 static void tell_of_delivery(const struct courier *courier, const char *path) {
@@ -91,7 +91,6 @@ static int take_over(int folder, struct spool_file *file) {
 }
 
 static void push_spooled(struct courier *courier, int folder, struct spool_file file, struct round *round) {
-    static struct topic trouble;
     uint32_t agent = courier->settings->agent;
     struct spool_name name = spool_name(&file);
     int fd = spool_claim(folder, &file);
@@ -105,8 +104,9 @@ static void push_spooled(struct courier *courier, int folder, struct spool_file 
     enum outcome outcome = result ? LOST : is_empty(fd) ? DELIVERED : deliver(courier, &spooled.parcel);
     if (!result && outcome != POSTPONED) spool_remove(folder, &spooled.file);
     if (result && result != -ENOENT)
-        say_seldom(&trouble, "", "Could not take %s from the spool: %s. It must be writable for this user",
-                   name.text, strerror(-result));
+        say_seldom(&courier->file_trouble, "",
+                   "Could not take %s from the spool: %s. It must be writable for this user", name.text,
+                   strerror(-result));
     if (fd >= 0) close(fd);
     round->has_lost |= outcome == LOST;
     round->has_given_up = outcome == POSTPONED;
@@ -114,20 +114,20 @@ static void push_spooled(struct courier *courier, int folder, struct spool_file 
 }
 
 static void push_round(struct courier *courier, struct round *round) {
-    static struct topic trouble;
+    struct topic *trouble = &courier->spool_trouble;
     struct error error;
     const char *path = courier->settings->spool;
     int folder = spool_open_to_send(path, &error);
-    if (folder == -ENOENT && !trouble.count && !courier->settings->agent)
-        say_seldom(&trouble, "", "Waiting for an agent to make the spool %s", path);
+    if (folder == -ENOENT && !trouble->count && !courier->settings->agent)
+        say_seldom(trouble, "", "Waiting for an agent to make the spool %s", path);
     else if (folder < 0 && folder != -ENOENT)
-        say_seldom(&trouble, error.text, "%s", error.text);
+        say_seldom(trouble, error.text, "%s", error.text);
     round->has_lost |= folder < 0 && folder != -ENOENT;
     if (folder < 0) return;
     struct buffer files = {0};
     int count = spool_list(folder, &files);
     if (count < 0 && count != -ENOENT) {
-        say_seldom(&trouble, strerror(-count), "Could not read the spool %s: %s", path, strerror(-count));
+        say_seldom(trouble, strerror(-count), "Could not read the spool %s: %s", path, strerror(-count));
         round->has_lost = true;
     }
     for (int i = 0; i < count && !round->has_given_up; i++)
@@ -148,7 +148,10 @@ static bool follow_spool(struct courier *courier) {
     if (round.has_given_up)
         say(PACKET_WARNING, "Gave up on %s. The rest waits in %s for the next sender",
             (const char *)courier->endpoint.shown.data, courier->settings->spool);
-    return !round.has_lost && !round.has_given_up;
+    else if (round.awaits_writer)
+        say(PACKET_WARNING, "A recording in %s is still in use, and waits for the next sender",
+            courier->settings->spool);
+    return !round.has_lost && !round.has_given_up && !round.awaits_writer;
 }
 
 static int prepare(struct courier *courier, struct settings *settings, struct error *error) {

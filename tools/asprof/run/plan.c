@@ -1,8 +1,11 @@
 #include "plan.h"
 
 #include "../flags.h"
+#include "profile/formats/formats.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <strings.h>
 
 // jfrconv has these under the same names. It always marks the kinds of frames, as `ann` asks.
 static const char *const REPORT_FLAGS[] = {"threads", "simple",   "dot",     "norm",   "sig",
@@ -51,6 +54,7 @@ static int split(struct plan *plan, char **at, struct buffer *words, struct erro
                         "asprof run gives the program its own rights, so leave out --fdtransfer.");
         if (flag && is_for_report(flag) && (value || !flag->value)) {
             put_report_flag(&plan->converter, flag, value);
+            plan->filters |= flag->letter == 'I' || flag->letter == 'X';
         } else if (flag && flag->kind == FLAG_FORMAT && value) {
             plan->format = value;
         } else if (flag && flag->kind == FLAG_DURATION && value) {
@@ -66,11 +70,35 @@ static int split(struct plan *plan, char **at, struct buffer *words, struct erro
     return words->failed || plan->converter.failed ? fail(error, ENOMEM, "Out of memory") : 0;
 }
 
+bool plan_makes_page(const struct plan *plan) {
+    return !plan->format || !strcasecmp(plan->format, "flamegraph") || !strcasecmp(plan->format, "tree");
+}
+
+bool plan_makes_recording(const struct plan *plan) {
+    const char *dot = plan->request.file ? strrchr(plan->request.file, '.') : NULL;
+    return plan->format ? !strcasecmp(plan->format, "jfr") : dot && !strcasecmp(dot, ".jfr");
+}
+
+// So that a long run does not end in jfrconv's refusal.
+static int check_report(const struct plan *plan, struct error *error) {
+    const char *format = plan->format ? plan->format : "html";
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(format, "="), format);
+    if (strchr(format, ',') || !format_named(name))
+        return fail(error, EINVAL,
+                    "asprof run cannot write '%s'. Give -o one of the formats that jfrconv --help lists.",
+                    format);
+    if (plan->filters && plan_makes_recording(plan))
+        return fail(error, EINVAL, "A JFR file holds every sample. Give -I and -X to jfrconv afterwards.");
+    return 0;
+}
+
 int plan_parse(struct plan *plan, char **arguments, struct error *error) {
     *plan = (struct plan){0};
     struct buffer words = {0};
     int result = split(plan, arguments, &words, error);
     if (!result) result = request_parse(&plan->request, (char **)words.data, error);
+    if (!result) result = check_report(plan, error);
     buffer_free(&words);
     if (result || *plan->command || plan->request.action == ACTION_HELP) return result;
     return fail(error, EINVAL, "Name the program: asprof run [OPTIONS] -- COMMAND [ARGUMENTS]");

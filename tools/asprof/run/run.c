@@ -3,16 +3,14 @@
 #include "../flags.h"
 #include "../handover.h"
 #include "../library.h"
+#include "base/exit_codes.h"
 #include "child.h"
 #include "plan.h"
 
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
-
-enum { EXIT_BAD_OPTIONS = 100 };
 
 struct run {
     struct plan plan;
@@ -53,7 +51,7 @@ static int find_parts(struct run *run, struct error *error) {
 
 // So that a long run does not end in this error.
 static int check_destination(const struct plan *plan, struct error *error) {
-    if (plan->format && !plan->request.file) return 0;
+    if (!plan->request.file && !plan_makes_page(plan)) return 0;
     struct buffer path = {0};
     put_expanded(&path, plan->request.file ? plan->request.file : "page.html", 0);
     bool exists = access(buffer_text(&path), F_OK) == 0;
@@ -128,19 +126,16 @@ static bool deliver_recordings(const struct run *run, const char *output) {
 
 static bool deliver(const struct run *run, pid_t pid) {
     const struct plan *plan = &run->plan;
-    bool is_page =
-        !plan->format || !strcasecmp(plan->format, "flamegraph") || !strcasecmp(plan->format, "tree");
     struct buffer path = {0};
     if (plan->request.file) {
         put_expanded(&path, plan->request.file, pid);
-    } else if (is_page) {
+    } else if (plan_makes_page(plan)) {
         const char *slash = strrchr(plan->command[0], '/');
         buffer_printf(&path, "%s-%d.html", slash ? slash + 1 : plan->command[0], pid);
     }
-    const char *output = path.size ? buffer_text(&path) : NULL, *dot = output ? strrchr(output, '.') : NULL;
-    bool is_jfr = plan->format ? !strcasecmp(plan->format, "jfr") : dot && !strcasecmp(dot, ".jfr");
-    bool is_done =
-        is_jfr ? deliver_recordings(run, output) : convert(run, plan->format, 1, run->recordings, output);
+    const char *output = path.size ? buffer_text(&path) : NULL;
+    bool is_done = plan_makes_recording(plan) ? deliver_recordings(run, output)
+                                              : convert(run, plan->format, 1, run->recordings, output);
     buffer_free(&path);
     return is_done;
 }
