@@ -19,6 +19,7 @@ import {offsetText, roundQuantity, weightText} from './units.js';
  * @property {Bins} bins
  * @property {(tick: number) => number} xOf
  * @property {(x: number, y: number) => Ticks} ticksAt the smallest range that can be selected there
+ * @property {(x: number, y: number) => number} binAt
  * @property {(range: Ticks) => number[][]} areaOf rectangles, as left, top, right and bottom
  * @property {(context: CanvasRenderingContext2D, histogram: Histogram) => void} draw
  */
@@ -95,6 +96,7 @@ export function barChart(window, width, shortest) {
             const tick = Math.floor(clamp(origin + x * ticksPerPixel, origin, end - 1) / grain) * grain;
             return [tick, tick + grain];
         },
+        binAt: x => clamp(Math.floor(x * count / width), 0, count - 1),
         areaOf: ([from, to]) => [[xOf(from), 0, xOf(to), bottom]],
         draw(context, {weights, peak}) {
             const colours = dimensionOf('category').values.map(categoryColour), scale = (bottom - MARKS_HEIGHT) / peak;
@@ -139,6 +141,9 @@ export function heatMap(window, width, shortest) {
             const tick = origin + column * columnTicks + row * step;
             const last = Math.floor((about.tickCount - 1) / step) * step;
             return [Math.min(tick, last), Math.min(tick, last) + step];
+        },
+        binAt(x, y) {
+            return Math.floor((this.ticksAt(x, y)[0] - origin) / step);
         },
         areaOf: ([from, to]) => Array.from({length: columns}, (_, column) => {
             const [low, high] = [from, to].map(tick => clamp((tick - origin) / step - column * rows, 0, rows));

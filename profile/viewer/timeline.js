@@ -122,7 +122,7 @@ export class Timeline {
 
     /** @param {number} x @param {number} y */
     describeBin(x, y) {
-        const {origin, step} = this.chart.bins, bin = Math.floor((this.chart.ticksAt(x, y)[0] - origin) / step);
+        const {origin, step} = this.chart.bins, bin = this.chart.binAt(x, y);
         const {weights, totals, counts} = this.histogram, {values} = dimensionOf('category');
         const parts = values.map((value, index) => ({value, weight: weights[bin * values.length + index]}))
             .filter(({value, weight}) => value && weight).sort((a, b) => b.weight - a.weight);

@@ -29,7 +29,7 @@ export function hideTooltip() {
 }
 
 /** @param {Child[]} label @param {Amount} amount @param {Amount} whole */
-export function figureRow(label, amount, whole) {
+function figureRow(label, amount, whole) {
     const trend = `td.${trendClass(amount)}`;
     const sides = isDiff ? [weightBefore(amount), weightOf(amount)] : [];
     const withCount = !isDiff && currentProfile().unit !== 'samples';

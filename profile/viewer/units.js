@@ -67,7 +67,7 @@ export const weightText = (weight, unit = currentProfile().unit) =>
 const signOf = difference => difference < 0 ? '−' : difference > 0 ? '+' : '';
 
 /** @param {number} difference */
-export const changeText = (difference, unit = currentProfile().unit) =>
+const changeText = (difference, unit = currentProfile().unit) =>
     signOf(difference) + weightText(Math.abs(difference), unit);
 
 /**

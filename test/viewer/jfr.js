@@ -1,7 +1,7 @@
 // Writes a made-up recording in Contrail's format, so that a test knows the right value of every figure.
 import {writeFileSync} from 'node:fs';
 
-export const START = Date.UTC(2025, 2, 4, 5, 6, 7);
+const START = Date.UTC(2025, 2, 4, 5, 6, 7);
 
 const WALL_INTERVAL_MS = 50;
 

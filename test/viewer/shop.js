@@ -1,4 +1,4 @@
-// A minute in the life of a shop: labelled requests, a collector, a burst, and every kind of trouble.
+// A minute in the life of a shop: labelled requests, a collector, a burst, and every kind of sample.
 import {Recording} from './jfr.js';
 
 export const BURST = {from: 41200, to: 41400, threads: 8};

@@ -47,6 +47,14 @@ test('a burst in the last moment has a whole bar', async () => {
     assert.match(await text(page, '#selected'), /^Selected 10.0 ms /);
 });
 
+test('the tooltip is of the bar under the pointer, at its very edge too', async () => {
+    const recording = new Recording({seconds: 15});
+    recording.sample(10055, 'main', 'A.a_[j]');
+    const page = await open(recording.write(newPath('jfr')));
+    await page.mouse.move(...await pointOf(page, 10055, 20, [0, 15000]));
+    assert.match(await text(page, '#tooltip'), /Total\s*10.0 ms/);
+});
+
 test('bars have the colours of their categories, and follow the filters', async () => {
     const page = await open(SHOP), entry = page.locator('#categories button', {hasText: 'gc'});
     assertShows(await entry.innerText(), sum(collapsed('--cpu', '--total', '--where', 'category=gc', SHOP)));
