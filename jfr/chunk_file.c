@@ -36,14 +36,9 @@ static bool splits_page(int64_t offset, int64_t size) {
     return offset % PAGE + size > PAGE;
 }
 
-static void store_field(uint8_t *header, int field, int64_t value) {
-    uint64_t big_endian = htobe64(value);
-    memcpy(header + field, &big_endian, sizeof big_endian);
-}
-
 static int write_chunk_size(const struct jfr_file *file, int64_t chunk_end) {
     uint8_t size[8];
-    store_field(size, 0, chunk_end - file->chunk);
+    jfr_store_header_field(size, 0, chunk_end - file->chunk);
     return file_write_at(file->fd, size, sizeof size, file->chunk + JFR_HEADER_CHUNK_SIZE);
 }
 
@@ -98,10 +93,10 @@ static size_t begin_checkpoint(struct buffer *out, int64_t ticks, int64_t to_pre
 static void put_chunk_start(struct buffer *out, struct jfr_file *next) {
     uint8_t header[JFR_HEADER_SIZE] = {'F', 'L', 'R',
                                        [JFR_HEADER_MAJOR + 1] = 2, [JFR_HEADER_FLAGS] = JFR_FLAG_VARINTS};
-    store_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
-    store_field(header, JFR_HEADER_START_NANOS, next->started.epoch_ns);
-    store_field(header, JFR_HEADER_START_TICKS, next->started.ticks);
-    store_field(header, JFR_HEADER_TICKS_PER_SECOND, NS_PER_SECOND);
+    jfr_store_header_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
+    jfr_store_header_field(header, JFR_HEADER_START_NANOS, next->started.epoch_ns);
+    jfr_store_header_field(header, JFR_HEADER_START_TICKS, next->started.ticks);
+    jfr_store_header_field(header, JFR_HEADER_TICKS_PER_SECOND, NS_PER_SECOND);
     buffer_put(out, header, sizeof header);
     jfr_put_metadata(out, next->started.ticks);
     next->last_checkpoint = (int64_t)out->size;
@@ -112,8 +107,8 @@ static void put_chunk_start(struct buffer *out, struct jfr_file *next) {
 static int write_chunk_start(struct buffer *start, const struct jfr_file *next) {
     put_filler(start, next->length - next->end);
     if (start->failed) return -ENOMEM;
-    store_field(start->data, JFR_HEADER_CHUNK_SIZE, next->length - next->chunk);
-    store_field(start->data, JFR_HEADER_LAST_CHECKPOINT, next->last_checkpoint);
+    jfr_store_header_field(start->data, JFR_HEADER_CHUNK_SIZE, next->length - next->chunk);
+    jfr_store_header_field(start->data, JFR_HEADER_LAST_CHECKPOINT, next->last_checkpoint);
     return file_write_at(next->fd, start->data, start->size, next->chunk);
 }
 
@@ -171,10 +166,10 @@ static int64_t put_checkpoint(const struct jfr_file *file, struct jfr_batch *bat
 
 static int write_progress(const struct jfr_file *file, int64_t checkpoint, int64_t ticks) {
     uint8_t header[JFR_HEADER_START_TICKS];
-    store_field(header, JFR_HEADER_LAST_CHECKPOINT, checkpoint);
-    store_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
-    store_field(header, JFR_HEADER_START_NANOS, file->started.epoch_ns);
-    store_field(header, JFR_HEADER_DURATION, ticks - file->started.ticks);
+    jfr_store_header_field(header, JFR_HEADER_LAST_CHECKPOINT, checkpoint);
+    jfr_store_header_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
+    jfr_store_header_field(header, JFR_HEADER_START_NANOS, file->started.epoch_ns);
+    jfr_store_header_field(header, JFR_HEADER_DURATION, ticks - file->started.ticks);
     return file_write_at(file->fd, header + JFR_HEADER_LAST_CHECKPOINT,
                          sizeof header - JFR_HEADER_LAST_CHECKPOINT,
                          file->chunk + JFR_HEADER_LAST_CHECKPOINT);

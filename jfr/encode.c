@@ -22,6 +22,6 @@ void jfr_end_long_record(struct buffer *out, size_t start) {
     size_t body = out->size - start - 1, width = 1;
     while ((body + width) >> 7 * width) width++;
     memmove(out->data + start + width, out->data + start + 1, body);
-    jfr_varint(out->data + start, body + width);
+    jfr_store_varint(out->data + start, body + width);
     out->size += width - 1;
 }

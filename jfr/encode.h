@@ -9,16 +9,21 @@
 enum { JFR_LONGEST_VARINT = 9 };
 
 // For long, and for any smaller value that is not negative.
-static inline uint8_t *jfr_varint(uint8_t *to, uint64_t value) {
+static inline uint8_t *jfr_store_varint(uint8_t *to, uint64_t value) {
     for (int groups = 1; value >= 0x80 && groups < JFR_LONGEST_VARINT; groups++, value >>= 7)
         *to++ = (uint8_t)value | 0x80;
     *to++ = (uint8_t)value;
     return to;
 }
 
+static inline void jfr_store_header_field(uint8_t *header, size_t offset, uint64_t value) {
+    value = htobe64(value);
+    memcpy(header + offset, &value, sizeof value);
+}
+
 static inline void jfr_put_long(struct buffer *out, uint64_t value) {
     uint8_t *end = buffer_reserve(out, JFR_LONGEST_VARINT);
-    if (end) out->size = jfr_varint(end, value) - out->data;
+    if (end) out->size = jfr_store_varint(end, value) - out->data;
 }
 
 // A negative int takes five bytes. Two readers refuse it in nine.

@@ -1,5 +1,6 @@
 #include "jfr/schema.h"
 
+#include "base/hash.h"
 #include "base/intern.h"
 #include "jfr/encode.h"
 
@@ -10,7 +11,7 @@ enum field_form { PLAIN, POOLED, ARRAY };
 enum unit { NO_UNIT, TICKS, EPOCH_MILLIS, MILLIS, NANOS, ELAPSED_TICKS, BYTES, ADDRESS, UNSIGNED, FRACTION };
 
 static const struct {
-    enum jfr_type annotation;
+    enum jfr_type_id annotation;
     const char *value;
 } units[] = {
     [TICKS] = {JFR_TIMESTAMP, "TICKS"},        [EPOCH_MILLIS] = {JFR_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH"},
@@ -22,7 +23,7 @@ static const struct {
 
 struct field {
     const char *name;
-    enum jfr_type type;
+    enum jfr_type_id type;
     enum field_form form;
     const char *label;
     enum unit unit;
@@ -31,7 +32,7 @@ struct field {
 enum type_kind { VALUE, SIMPLE, EVENT, ANNOTATION, CONTENT_ANNOTATION };
 
 struct type {
-    enum jfr_type id;
+    enum jfr_type_id id;
     enum type_kind kind;
     const char *name, *label, *category;
     const struct field *fields; // up to one with no name
@@ -219,13 +220,13 @@ struct decimal {
     char text[12];
 };
 
-static struct decimal decimal_of(enum jfr_type id) {
+static struct decimal decimal_of(enum jfr_type_id id) {
     struct decimal number;
     snprintf(number.text, sizeof number.text, "%d", (int)id);
     return number;
 }
 
-static void put_annotation(struct tree *tree, enum jfr_type type, const char *value) {
+static void put_annotation(struct tree *tree, enum jfr_type_id type, const char *value) {
     struct decimal id = decimal_of(type);
     const char *key = !value ? NULL : type == JFR_CATEGORY ? "value-0" : "value";
     put_element(tree, "annotation", ATTRIBUTES("class", id.text, key, value), 0);
@@ -263,6 +264,13 @@ static void put_type(struct tree *tree, const struct type *type) {
     for (size_t i = 0; i < field_count; i++) put_field(tree, &type->fields[i]);
 }
 
+static uint64_t hash_of(const struct tree *tree) {
+    uint64_t hash = hash_bytes(0, tree->elements.data, tree->elements.size);
+    for (uint32_t i = 0; i < tree->strings.count; i++)
+        hash = hash_bytes(hash, tree->strings.items[i].bytes, tree->strings.items[i].size);
+    return hash;
+}
+
 void jfr_put_metadata(struct buffer *out, int64_t ticks) {
     struct tree tree = {0};
     put_element(&tree, "root", ATTRIBUTES(NULL), 2);
@@ -275,7 +283,7 @@ void jfr_put_metadata(struct buffer *out, int64_t ticks) {
     jfr_put_long(out, 0);
     // Where files are joined, the JDK reads the metadata again only if this id changes, so it follows the
     // content.
-    jfr_put_long(out, 1 << 30 | (uint32_t)(tree.elements.size << 12 ^ tree.strings.count) % (1 << 29));
+    jfr_put_long(out, 1 << 30 | hash_of(&tree) % (1 << 29));
     jfr_put_long(out, tree.strings.count);
     for (uint32_t i = 0; i < tree.strings.count; i++) jfr_put_text(out, tree.strings.items[i].bytes);
     buffer_put(out, tree.elements.data, tree.elements.size);
@@ -285,7 +293,7 @@ void jfr_put_metadata(struct buffer *out, int64_t ticks) {
     buffer_free(&tree.elements);
 }
 
-struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type pool, uint64_t key) {
+struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type_id pool, uint64_t key) {
     batch->pools[pool].count++;
     jfr_put_long(&batch->pools[pool].entries, key);
     return &batch->pools[pool].entries;

@@ -9,7 +9,7 @@
 
 #define JFR_FORMAT_VERSION "1"
 
-enum jfr_type {
+enum jfr_type_id {
     // The constant pools come first, so that an array can hold one of each.
     JFR_THREAD = 2,
     JFR_CLASS,
@@ -97,7 +97,7 @@ struct jfr_batch {
 };
 
 // Starts a pool entry, and returns the buffer that its fields go to.
-struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type pool, uint64_t key);
+struct buffer *jfr_add_constant(struct jfr_batch *batch, enum jfr_type_id pool, uint64_t key);
 
 // The frame types and thread states, which every chunk needs.
 void jfr_add_fixed_constants(struct jfr_batch *batch);

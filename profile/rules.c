@@ -1,9 +1,9 @@
 // A rules file has one rule a line: `category|pool NAME package|frame|thread PATTERN`.
 #include "profile/rules.h"
 
+#include "base/input_limits.h"
 #include "base/saved_text.h"
 #include "base/wildcard.h"
-#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -15,7 +15,7 @@ struct chunk {
     int64_t clock_origin; // CLOCK_MONOTONIC at tick 0
 };
 
-static inline uint32_t chunk_new_key(struct chunk *chunk, enum jfr_type pool) {
+static inline uint32_t chunk_new_key(struct chunk *chunk, enum jfr_type_id pool) {
     return ++chunk->last_keys[pool];
 }
 
@@ -25,7 +25,7 @@ static inline void chunk_require(struct chunk *chunk, bool succeeded) {
 }
 
 // Pass the result to chunk_end_event.
-static inline size_t chunk_begin_event(struct chunk *chunk, enum jfr_type type, int64_t monotonic_time) {
+static inline size_t chunk_begin_event(struct chunk *chunk, enum jfr_type_id type, int64_t monotonic_time) {
     size_t start = jfr_begin_record(&chunk->batch.events, type);
     jfr_put_long(&chunk->batch.events, monotonic_time - chunk->clock_origin);
     return start;
@@ -41,9 +41,10 @@ static inline void chunk_put_tags(struct chunk *chunk, int64_t context_id, const
                                   const int64_t *last) {
     uint8_t *start = buffer_reserve(&chunk->batch.events, 2 + 6 * JFR_LONGEST_VARINT);
     if (!start) return;
-    uint8_t *end = jfr_varint(jfr_varint(jfr_varint(start + 2, context_id), span->id), span->name);
-    end = jfr_varint(jfr_varint(end, span->trace_hi), span->trace_lo);
-    if (last) end = jfr_varint(end, *last);
+    uint8_t *end =
+        jfr_store_varint(jfr_store_varint(jfr_store_varint(start + 2, context_id), span->id), span->name);
+    end = jfr_store_varint(jfr_store_varint(end, span->trace_hi), span->trace_lo);
+    if (last) end = jfr_store_varint(end, *last);
     start[0] = (uint8_t)(end - start);
     start[1] = 0;
     chunk->batch.events.size += end - start;

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static void put_setting(struct chunk *chunk, int64_t now, enum jfr_type type, const char *name,
+static void put_setting(struct chunk *chunk, int64_t now, enum jfr_type_id type, const char *name,
                         const char *value) {
     size_t event = chunk_begin_event(chunk, JFR_ACTIVE_SETTING, now);
     jfr_put_long(&chunk->batch.events, type);
@@ -17,7 +17,7 @@ static void put_setting(struct chunk *chunk, int64_t now, enum jfr_type type, co
     chunk_end_event(chunk, event);
 }
 
-static void put_number(struct chunk *chunk, int64_t now, enum jfr_type type, const char *name,
+static void put_number(struct chunk *chunk, int64_t now, enum jfr_type_id type, const char *name,
                        int64_t value) {
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, value);

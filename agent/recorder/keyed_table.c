@@ -1,6 +1,6 @@
 #include "agent/recorder/keyed_table.h"
 
-uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
+uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type_id pool,
                          const void *bytes, size_t size, struct buffer **entry) {
     if (!keyed->table.count) keyed->first_key = chunk->last_keys[pool] + 1;
     bool added;

@@ -10,5 +10,5 @@ struct keyed_table {
 };
 
 // The key of some bytes, and in `entry` where their constant goes if they are new, or else NULL.
-uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type pool,
+uint32_t keyed_table_key(struct keyed_table *keyed, struct chunk *chunk, enum jfr_type_id pool,
                          const void *bytes, size_t size, struct buffer **entry);

@@ -1,6 +1,6 @@
 #include "agent/recorder/wall_events.h"
 
-static void put(struct chunk *chunk, enum jfr_type type, const struct wall_batch *batch) {
+static void put(struct chunk *chunk, enum jfr_type_id type, const struct wall_batch *batch) {
     if (!batch->part.samples) return;
     struct buffer *out = &chunk->batch.events;
     size_t event = chunk_begin_event(chunk, type, batch->time);

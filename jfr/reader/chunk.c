@@ -3,8 +3,8 @@
 #include "jfr/reader/chunk.h"
 
 #include "base/clock.h"
+#include "base/input_limits.h"
 #include "jfr/format.h"
-#include "jfr/reader/limits.h"
 #include "jfr/reader/record.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 #include "jfr/reader/metadata.h"
 
 #include "base/clock.h"
+#include "base/input_limits.h"
 #include "jfr/format.h"
-#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>

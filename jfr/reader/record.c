@@ -1,8 +1,8 @@
 #include "jfr/reader/record.h"
 
+#include "base/input_limits.h"
 #include "base/utf8.h"
 #include "jfr/format.h"
-#include "jfr/reader/limits.h"
 
 static void read_utf16(struct jfr_cursor *cursor, struct buffer *out) {
     uint16_t units[256];

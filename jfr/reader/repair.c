@@ -1,23 +1,11 @@
 // A rebuilt chunk is: the header, the metadata, the sound events, and one checkpoint with every constant.
 #include "base/compare.h"
-#include "base/protobuf.h"
-#include "jfr/format.h"
+#include "jfr/encode.h"
 #include "jfr/reader/record.h"
 
-#include <endian.h>
 #include <stdlib.h>
 
 enum { PADDED_SIZE = 5 };
-
-// As in protocol buffers, except that the ninth byte holds eight bits.
-static void put_varint(struct buffer *out, uint64_t value) {
-    if (!(value >> 63)) {
-        protobuf_varint(out, value);
-        return;
-    }
-    for (int i = 0; i < 8; i++, value >>= 7) buffer_put_byte(out, (uint8_t)value | 0x80);
-    buffer_put_byte(out, (uint8_t)value);
-}
 
 static int by_offset(const void *left, const void *right) {
     return COMPARE(((const struct id_map_entry *)left)->value, ((const struct id_map_entry *)right)->value);
@@ -33,13 +21,13 @@ static void put_pool(const struct jfr_chunk *chunk, const struct jfr_type *type,
     for (size_t i = 0; i < pool->capacity; i++)
         if (pool->entries[i].value) entries[count++] = pool->entries[i];
     qsort(entries, count, sizeof *entries, by_offset);
-    put_varint(out, type->id);
-    put_varint(out, count);
+    jfr_put_long(out, type->id);
+    jfr_put_long(out, count);
     for (size_t i = 0; i < count; i++) {
         const uint8_t *value = chunk->bytes + entries[i].value;
         struct jfr_cursor cursor = {value, chunk->bytes + chunk->size, false};
         jfr_skip(&cursor, type);
-        put_varint(out, entries[i].key);
+        jfr_put_long(out, entries[i].key);
         buffer_put(out, value, cursor.at - value);
     }
     free(entries);
@@ -49,10 +37,10 @@ static void put_checkpoint(const struct jfr_chunk *chunk, struct buffer *out) {
     size_t pools = 0;
     for (size_t i = 0; i < chunk->content_count; i++) pools += chunk->contents[i].constants.count > 0;
     buffer_put(out, (uint8_t[PADDED_SIZE]){0}, PADDED_SIZE);
-    put_varint(out, JFR_CHECKPOINT);
-    put_varint(out, chunk->start_ticks);
+    jfr_put_long(out, JFR_CHECKPOINT);
+    jfr_put_long(out, chunk->start_ticks);
     buffer_put(out, (uint8_t[3]){0}, 3); // no duration, no checkpoint before, no flags
-    put_varint(out, pools);
+    jfr_put_long(out, pools);
     for (size_t i = 0; i < chunk->content_count; i++)
         if (chunk->contents[i].constants.count) put_pool(chunk, &chunk->metadata.types[i], out);
     for (int i = 0; i < PADDED_SIZE && !out->failed; i++)
@@ -67,11 +55,6 @@ static void measure_event(void *size, UNUSED const struct jfr_type *type, const 
 static void copy_event(void *out, UNUSED const struct jfr_type *type, const uint8_t *start,
                        struct jfr_cursor fields) {
     outstream_put(out, start, fields.end - start);
-}
-
-static void set_header_field(uint8_t *header, size_t offset, uint64_t value) {
-    value = htobe64(value);
-    memcpy(header + offset, &value, sizeof value);
 }
 
 static void copy_chunk(const struct jfr_chunk *chunk, struct outstream *out) {
@@ -95,10 +78,10 @@ void jfr_chunk_repair(const struct jfr_chunk *chunk, struct outstream *out) {
 
     uint8_t header[JFR_HEADER_SIZE];
     memcpy(header, chunk->bytes, sizeof header);
-    set_header_field(header, JFR_HEADER_CHUNK_SIZE, checkpoint_offset + checkpoint.size);
-    set_header_field(header, JFR_HEADER_LAST_CHECKPOINT, checkpoint_offset);
-    set_header_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
-    set_header_field(header, JFR_HEADER_DURATION, chunk->duration);
+    jfr_store_header_field(header, JFR_HEADER_CHUNK_SIZE, checkpoint_offset + checkpoint.size);
+    jfr_store_header_field(header, JFR_HEADER_LAST_CHECKPOINT, checkpoint_offset);
+    jfr_store_header_field(header, JFR_HEADER_METADATA, JFR_HEADER_SIZE);
+    jfr_store_header_field(header, JFR_HEADER_DURATION, chunk->duration);
     header[JFR_HEADER_GENERATION] = 0;
     header[JFR_HEADER_FLAGS] |= JFR_FLAG_VARINTS;
 

@@ -2,7 +2,7 @@
 // fields. They are gathered as text and tested, and only then does the part that is kept enter the profile.
 #include "profile/load/loader.h"
 
-#include "jfr/reader/limits.h"
+#include "base/input_limits.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Finds the chunks of an input, and tells what was lost between and within them.
 #include "input/reading.h"
 
+#include "base/input_limits.h"
 #include "jfr/format.h"
-#include "jfr/reader/limits.h"
 #include "profile/kinds.h"
 
 #include <errno.h>

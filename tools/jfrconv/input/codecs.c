@@ -1,6 +1,6 @@
 #include "input/codecs.h"
 
-#include "jfr/reader/limits.h"
+#include "base/input_limits.h"
 
 #define ABSENT(name)                                                                                         \
     { .absence = "it is " name ", which this build lacks. Use: " name " -dc FILE | jfrconv -" }

@@ -1,7 +1,7 @@
 #include "input/reading.h"
 
+#include "base/input_limits.h"
 #include "base/saved_text.h"
-#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <fcntl.h>

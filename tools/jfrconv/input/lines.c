@@ -1,8 +1,8 @@
 // Splits collapsed text into lines, however it was saved.
 #include "input/reading.h"
 
+#include "base/input_limits.h"
 #include "base/saved_text.h"
-#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <inttypes.h>

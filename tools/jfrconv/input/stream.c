@@ -1,8 +1,8 @@
 #include "input/stream.h"
 
 #include "base/file.h"
+#include "base/input_limits.h"
 #include "input/codecs.h"
-#include "jfr/reader/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>
