@@ -9,7 +9,7 @@ const char *const ALLOCATION = "jdk.ObjectAllocationInNewTLAB";
 class Alloc : public ProfiledOnJdk {};
 ON_EVERY_JDK(Alloc);
 
-// Each total has over 2,500 samples, so a standard deviation of under 2%.
+// Each total has over 2,500 samples, so a standard deviation of under 2%, or samples nearly every object.
 TEST_P(Alloc, BytesAreUnbiasedAtEverySize) {
     if (GetParam().version < 11) {
         outcome = succeed(java("event=cpu,alloc", {"-version"}));

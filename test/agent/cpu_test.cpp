@@ -11,12 +11,6 @@ using testing::HasSubstr;
 
 namespace {
 
-size_t occurrences(const std::string &text, const std::string &part) {
-    size_t count = 0;
-    for (size_t at = 0; (at = text.find(part, at)) != std::string::npos; at++) count++;
-    return count;
-}
-
 void set_limit(int resource, rlim_t value) {
     rlimit limit{value, value};
     setrlimit(resource, &limit);
@@ -85,7 +79,7 @@ TEST_P(CpuOnJdk, EveryKindOfThreadCounts) {
         return recording.count([&](const Event &sample) { return std::regex_match(sample.thread(), names); });
     };
     EXPECT_GT(on_threads(".*GC.*[Tt]hread.*"), 5U);
-    // On older builds of JDK 8 the JVM's threads have no names.
+    // Older builds of JDK 8 tell the kernel no names, so these must come from the JVM.
     EXPECT_GT(on_threads("C[12] CompilerThread[0-9]+"), 5U);
     EXPECT_NEAR(recording.count_on("native-worker"), 400, 20);
     EXPECT_GT(recording.count_with("native_worker"), 200U);

@@ -40,7 +40,7 @@ TEST_F(Habits, NorDoesItGetTheLateOnesOfAnEarlierRecording) {
         // The next recording's event gets another descriptor.
         Outcome ended = play("interval=1ms,event=" + event, {"@die_of_sigprof", "@redirect_low_descriptors",
                                                              "@work_deaf:start,quiet,interval=1s"});
-        EXPECT_EQ(ended.status, 0) << event << ended;
+        EXPECT_THAT(ended, RanEveryCommand()) << event;
     }
 }
 
@@ -81,7 +81,7 @@ TEST_F(Habits, AChildCanRecordIfItsParentOnlyTagged) {
 
 TEST_F(Habits, AnOutputWithNoReaderKillsNobody) {
     Outcome ended = play("collapsed,interval=1ms", {"@spin:50", "@break_output"});
-    EXPECT_EQ(ended.status, 0) << ended;
+    EXPECT_THAT(ended, RanEveryCommand());
 }
 
 TEST_F(Habits, ThreadsAreCancelledOnlyWhereTheyExpectIt) {

@@ -29,6 +29,7 @@ TEST_F(Harm, NoSignalFollowsAnExec) {
             Outcome shell =
                 succeed(host({std::string("start,interval=50us,file=out.jfr,event=") + event,
                               "@exec:i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; echo alive"}));
+            EXPECT_THAT(shell, RanEveryCommand());
             EXPECT_THAT(shell.out, HasSubstr("alive")) << event;
         }
     }
@@ -40,8 +41,9 @@ TEST_F(Harm, DescriptorsTimersAndEventsComeBack) {
         for (int round = 0; round < 20; round++)
             steps = steps + Command{std::string("start,interval=100us,file=out.jfr,event=") + event,
                                     "@churn_threads:20", "stop"};
-        std::vector<std::string> lines =
-            split(succeed(host(steps + Command{"@sleep:300", "@print_resources"})).out, '\n');
+        outcome = succeed(host(steps + Command{"@sleep:300", "@print_resources"}));
+        ASSERT_THAT(outcome, RanEveryCommand());
+        std::vector<std::string> lines = split(outcome.out, '\n');
         EXPECT_EQ(lines.back(), lines.front());
     }
 }

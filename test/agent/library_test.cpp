@@ -46,7 +46,9 @@ TEST(Library, SignalHandlersCallOnlyWhatIsSafeThere) {
 }
 
 TEST(Library, NeedsOnlyLibcAndExportsOnlyItsApi) {
-    for (const std::string &line : split(run({"readelf", "-d", agent_library()}).out, '\n')) {
+    const std::string dynamic = run({"readelf", "-d", agent_library()}).out;
+    ASSERT_THAT(dynamic, testing::HasSubstr("[libc.so"));
+    for (const std::string &line : split(dynamic, '\n')) {
         if (line.find("NEEDED") != std::string::npos) {
             EXPECT_THAT(line, testing::ContainsRegex("\\[(libc|libpthread|libdl|ld-linux[-a-z0-9]*)\\.so"));
         }

@@ -29,10 +29,7 @@ TEST_F(PerfEvents, PageFaultsAreCountedWhereTheyHappen) {
         EXPECT_NEAR(recording.count_with("touch_pages") * interval, 3000, 150);
     }
     succeed({build_path("bin/jfrconv"), "--total", "-I", "touch_pages", "out.jfr", "out.collapsed"});
-    double total = 0;
-    for (const std::string &line : split(read_file(dir / "out.collapsed"), '\n'))
-        total += std::stod(line.substr(line.rfind(' ')));
-    EXPECT_NEAR(total, 3000, 150);
+    EXPECT_NEAR(sum_of_collapsed(read_file(dir / "out.collapsed")), 3000, 150);
 }
 
 TEST_F(PerfEvents, ContextSwitchesAreCountedAndCutNoWaitShort) {

@@ -6,10 +6,6 @@ extern "C" {
 
 #include <csignal>
 
-std::string agent_library() {
-    return build_path("lib/libcontrail.so");
-}
-
 bool perf_events_allowed() {
     if (getenv("CONTRAIL_TEST_OVERLAY")) return false; // qemu has none
     perf_clock clock{};

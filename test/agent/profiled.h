@@ -8,7 +8,10 @@
 
 #include <gmock/gmock.h>
 
-std::string agent_library();
+// The host goes on after a command that the agent refuses, so its exit status proves no recording.
+MATCHER(RanEveryCommand, "") {
+    return arg.status == 0 && arg.out.find("error: ") == std::string::npos;
+}
 
 // Whether event=cpu gets perf events here.
 bool perf_events_allowed();

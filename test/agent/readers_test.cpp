@@ -42,10 +42,7 @@ class Readers : public Profiled {
 
         succeed({newest_jdk().tool("java"), "-jar", outside_jar("jfr-converter"), "--cpu", "--threads", "-o",
                  "collapsed", file, "peer.collapsed"});
-        size_t in_converter = 0;
-        for (const std::string &line : split(read_file(dir / "peer.collapsed"), '\n'))
-            in_converter += std::stoul(line.substr(line.rfind(' ')));
-        EXPECT_EQ(in_converter, samples);
+        EXPECT_EQ(sum_of_collapsed(read_file(dir / "peer.collapsed")), samples);
 
         REQUIRE_OUTSIDE(!outside_program("pyroscope-reader").empty(), "Pyroscope's parser");
         size_t in_pyroscope = 0;
@@ -93,16 +90,17 @@ TEST_F(Readers, AgreeOnEverySourceAtOnce) {
         wall += event.type == "profiler.WallClockSample" ? event.number("samples") : 0;
         bytes += event.number("tlabSize");
     }
+    EXPECT_GT(wall, 0U);
+    EXPECT_GT(bytes, 0U);
+    for (const char *type : {"jdk.JavaMonitorEnter", "jdk.ThreadPark", "profiler.LiveObject"})
+        EXPECT_GT(counts[type], 0U) << type;
     ASSERT_NO_FATAL_FAILURE(expect_equal_counts(dir / "out.jfr"));
     REQUIRE_OUTSIDE(!outside_jar("jfr-converter").empty() && !outside_program("pyroscope-reader").empty(),
                     "the other readers");
 
     auto total = [&](const Command &converter, const Command &flags) {
         succeed(converter + flags + Command{"-o", "collapsed", "out.jfr", "out.collapsed"});
-        size_t sum = 0;
-        for (const std::string &line : split(read_file(dir / "out.collapsed"), '\n'))
-            sum += std::stoul(line.substr(line.rfind(' ')));
-        return sum;
+        return sum_of_collapsed(read_file(dir / "out.collapsed"));
     };
     for (const Command &converter :
          {Command{build_path("bin/jfrconv")},
@@ -119,8 +117,6 @@ TEST_F(Readers, AgreeOnEverySourceAtOnce) {
     EXPECT_EQ(in_pyroscope["wall"], wall * 1000000);
     EXPECT_EQ(in_pyroscope["alloc_in_new_tlab_bytes"], bytes);
     EXPECT_EQ(in_pyroscope["contentions"], counts["jdk.JavaMonitorEnter"] + counts["jdk.ThreadPark"]);
-    for (const char *type : {"jdk.JavaMonitorEnter", "jdk.ThreadPark", "profiler.LiveObject"})
-        EXPECT_GT(counts[type], 0U) << type;
 }
 
 TEST_F(Readers, PyroscopeJoinsTheLabelsSnapshot) {
@@ -132,6 +128,7 @@ TEST_F(Readers, PyroscopeJoinsTheLabelsSnapshot) {
     size_t of_acme = recording.count([](const Event &sample) { return sample.labels.count("endpoint"); });
     EXPECT_GT(of_acme, 80U);
     EXPECT_EQ(counts["endpoint=/cart tenant=acme"], of_acme);
+    EXPECT_GT(counts["tenant=other"], 0U);
     EXPECT_EQ(counts["tenant=other"],
               recording.count([](const Event &sample) { return sample.labels.size() == 1; }));
 }

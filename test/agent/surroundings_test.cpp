@@ -1,19 +1,12 @@
 // What a recording holds of its surroundings: the JDK's own events, other processes, cores and policies.
 #include "profiled.h"
 
-#include <filesystem>
 #include <sched.h>
 #include <set>
 
 namespace {
 
-class JfrSync : public ProfiledOnJdk {
-  protected:
-    size_t files() const {
-        return std::distance(std::filesystem::directory_iterator(dir.path()),
-                             std::filesystem::directory_iterator());
-    }
-};
+using JfrSync = ProfiledOnJdk;
 ON_EVERY_JDK(JfrSync);
 
 TEST_P(JfrSync, TheJdksEventsJoinTheFileAtTheExit) {
@@ -22,12 +15,9 @@ TEST_P(JfrSync, TheJdksEventsJoinTheFileAtTheExit) {
     EXPECT_GT(recording.samples.size(), 5U);
     for (const Event &sample : recording.samples)
         ASSERT_TRUE(sample.fields.count("contextId")) << "it is the JDK's";
-    EXPECT_EQ(files(), 1U);
-    uint64_t converted = 0;
-    for (const std::string &line :
-         split(succeed({build_path("bin/jfrconv"), "--cpu", "-o", "collapsed", "out.jfr", "-"}).out, '\n'))
-        converted += std::stoull(line.substr(line.rfind(' ')));
-    EXPECT_EQ(converted, recording.samples.size());
+    EXPECT_EQ(names_in(dir.path()).size(), 1U);
+    Outcome converted = succeed({build_path("bin/jfrconv"), "--cpu", "-o", "collapsed", "out.jfr", "-"});
+    EXPECT_EQ(sum_of_collapsed(converted.out), recording.samples.size());
 }
 
 TEST_P(JfrSync, AListOfEventsIsTakenAtAStop) {
@@ -35,7 +25,7 @@ TEST_P(JfrSync, AListOfEventsIsTakenAtAStop) {
     EXPECT_EQ(recording.of_type("jdk.ThreadSleep").size(), 2U);
     EXPECT_TRUE(recording.of_type("jdk.GCConfiguration").empty());
     EXPECT_GT(read_file(dir / "out.txt").size(), 20U);
-    EXPECT_EQ(files(), 2U);
+    EXPECT_EQ(names_in(dir.path()).size(), 2U);
 }
 
 class Surroundings : public Profiled {};
@@ -43,6 +33,14 @@ class Surroundings : public Profiled {};
 TEST_F(Surroundings, WrongSettingsForTheJdksRecorderAreNamed) {
     Outcome result = succeed(java(newest_jdk(), "jfrsync=defualt", {"Calls", "none"}));
     EXPECT_THAT(result.out, testing::ContainsRegex("Could not start the JDK's recorder: .*defualt"));
+}
+
+TEST_F(Surroundings, TheJdksRecorderIsGivenTheFilesNameAsItIs) {
+    const std::string name = "é🚀.jfr";
+    succeed(java(newest_jdk(), "jfrsync=default,file=" + name, {"Calls", "pause"}),
+            {.environment = {"LC_ALL=C.UTF-8"}});
+    EXPECT_THAT(names_in(dir.path()), testing::ElementsAre(name));
+    EXPECT_FALSE(read_recording(dir / name).of_type("jdk.ThreadSleep").empty());
 }
 
 TEST_F(Surroundings, ProcHasThisProcessAndTheBusyOnes) {

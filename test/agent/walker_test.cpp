@@ -186,7 +186,7 @@ TEST_P(Walker, OneStackHoldsKernelNativeAndJavaFrames) {
         return sample.stack->has("Stacks.main") && sample.stack->root() != "Stacks.main";
     }),
               0U);
-    if (!perf_events_allowed()) return;
+    if (!perf_events_allowed()) GTEST_SKIP() << "kernel frames need perf events";
     expect_most("main", "Stacks.readZeros",
                 {";Natives.callBack;", ";java.io.FileInputStream.readBytes;", ";readBytes;"});
     auto reads_in_kernel = [](const Event &sample) {

@@ -118,7 +118,7 @@ TEST_F(Wall, AKillLosesUnderASecondOfWaiting) {
               98);
 }
 
-TEST_F(Wall, LabelsOutlastTheirRelease) {
+TEST_F(Wall, AWaitKeepsItsLabelsWhenTheirIdIsRedefined) {
     Recording recording = profile(host({"start,wall=10ms,file=out.jfr", "@set_defined:old", "@sleep:300",
                                         "@set_defined:new", "@spin:300", "stop"}));
     for (const Event &event : recording.of_type(WALL)) {

@@ -1,5 +1,5 @@
 // asprof, jcmd and jattach against a JVM of the same user in the same namespaces.
-#include "attach/service.h"
+#include "support/service.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -101,7 +101,7 @@ TEST_P(Attach, SaysWhatIsDisabledAndSendsNoSignal) {
 TEST_P(Attach, NeverKeepsAJvmFromExiting) {
     for (int round = 0; round < 6; round++) {
         Service jvm(service_command(GetParam()));
-        std::string file = folder / "out.jfr";
+        std::string file = folder / (std::to_string(round) + ".jfr");
         Process collector(asprof_command({"-d", "60", "-f", file, jvm.id()}));
         usleep(round * 8'000);
         if (round % 2) jvm.signal(SIGTERM);
@@ -132,12 +132,6 @@ TEST_F(Asprof, KeepsTheProfileOfAJvmThatExits) {
     EXPECT_THAT(outcome, Exits(0, "Process exited\n"));
     write_file(folder / "piped.jfr", outcome.out);
     expect_worker_in(folder / "piped.jfr");
-}
-
-long sum_of_collapsed(const std::string &stacks) {
-    long sum = 0;
-    for (const std::string &line : split(stacks, '\n')) sum += std::stol(line.substr(line.rfind(' ')));
-    return sum;
 }
 
 TEST_F(Asprof, CollectsTextOrAFlameGraph) {

@@ -1,6 +1,6 @@
 // Every option and flag of async-profiler 4.5. Each works, or is refused by name and has its reason in the
 // docs.
-#include "attach/service.h"
+#include "support/service.h"
 
 namespace {
 
@@ -69,8 +69,9 @@ class Interface : public testing::Test {
 TEST_F(Interface, EveryFlagOfAStartIsTaken) {
     if (newest_jdk().version < 11) GTEST_SKIP() << "alloc needs JDK 11";
     expect_each_to_record(START_FLAGS);
-    if (occurrences(asprof({"list", jvm.id()}).out, "cpu-clock"))
-        expect_each_to_record(FLAGS_FOR_PERF_EVENTS);
+    if (!occurrences(asprof({"list", jvm.id()}).out, "cpu-clock"))
+        GTEST_SKIP() << "the rest need perf events";
+    expect_each_to_record(FLAGS_FOR_PERF_EVENTS);
 }
 
 TEST_F(Interface, EveryFlagOfAReportIsTaken) {

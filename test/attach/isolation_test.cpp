@@ -1,6 +1,6 @@
 // asprof against a JVM in other namespaces, or of another user.
 #include "agent/profiled.h"
-#include "attach/service.h"
+#include "support/service.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

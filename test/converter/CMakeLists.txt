@@ -1,7 +1,3 @@
-add_library(made_recording STATIC made_recording.cpp shop.cpp)
-target_link_libraries(made_recording PUBLIC test_support)
-target_compile_options(made_recording PRIVATE -O1) # some recordings are large
-
 contrail_test(converter_unit_test unit classify_test.cpp damage_test.cpp report_test.cpp
     LINK made_recording conversion contrail_reader)
 target_link_options(converter_unit_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

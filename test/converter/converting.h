@@ -1,10 +1,10 @@
 // Runs jfrconv, and the programs that make recordings for it, in a folder of their own.
 #pragma once
 
-#include "shop.h"
 #include "support/files.h"
 #include "support/jdk.h"
 #include "support/process.h"
+#include "support/shop.h"
 
 #include <gmock/gmock.h>
 

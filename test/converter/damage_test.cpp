@@ -1,9 +1,9 @@
 // Cut and corrupted inputs, in this process so that the sanitizers watch. --gtest_repeat tries new ones.
 #include "fuzz/mutation.h"
-#include "shop.h"
 #include "support/files.h"
 #include "support/jdk.h"
 #include "support/process.h"
+#include "support/shop.h"
 
 #include <contrail_reader.h>
 #include <gmock/gmock.h>
@@ -49,6 +49,7 @@ void try_cuts(const std::string &chunk, size_t cuts) {
         EXPECT_NE(cut.complaints, "");
         EXPECT_GE(cut.samples, whole);
         EXPECT_LE(cut.samples, 2 * whole);
+        EXPECT_NE(cut.repaired, "");
         expect_a_sound_repair(cut);
     }
 }
@@ -95,6 +96,7 @@ TEST(Damage, ToCompressedInputs) {
         REQUIRE_OUTSIDE(on_path(command[0]), command[0]);
         const std::string packed = run(Command{"sh", "-c", "\"$@\" | cat", "sh"} + command, {dir.path()}).out;
         EXPECT_EQ(Conversion(packed).complaints, "");
+        EXPECT_EQ(Conversion(packed).samples, Conversion(shop().bytes()).samples);
         for (int i = 0; i < 50; i++)
             EXPECT_NE(Conversion(packed.substr(0, random_below(packed.size() / 2))).complaints, "");
         try_corruptions(packed, 200);

@@ -1,6 +1,6 @@
 // The running profile that the agent writes its own outputs from.
-#include "shop.h"
 #include "support/allocations.h"
+#include "support/shop.h"
 
 #include <gmock/gmock.h>
 #include <memory>

@@ -187,6 +187,19 @@ TEST_F(Sending, ASidecarServesSeveralJvmsToTheirEnd) {
     EXPECT_EQ(receiver.total(CPU, ",service.name=bank,"), recorded({"bank.jfr"}));
 }
 
+TEST_F(Sending, ASidecarThatCannotWaitForAJvmSaysWhatItLeaves) {
+    Receiver receiver({"server"});
+    Store shop(store("upload=100ms,spool=spool"), launch());
+    Process sidecar(asprof_push() +
+                        Command{"--collector", receiver.url(), "--spool", "spool", "--patience", "1s"},
+                    launch());
+    ASSERT_TRUE(eventually([&] { return !receiver.requests().empty(); }));
+    sidecar.signal(SIGTERM);
+    Outcome outcome = sidecar.wait();
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("for the next sender"));
+}
+
 TEST_F(Sending, APreloadedProgramHasNoChildToWaitFor) {
     Receiver receiver({"server"});
     const char script[] =
@@ -337,9 +350,8 @@ TEST_F(Sending, ASenderThatCannotWorkFailsTheStart) {
     EXPECT_THAT(run(alone, launch()).out, HasSubstr("[ERROR] Could not find asprof"));
     ASSERT_EQ(symlink("/bin/false", asprof.c_str()), 0);
     EXPECT_THAT(run(alone, launch()).out, HasSubstr("did not answer. It must be the asprof of Contrail"));
-    if (lchown(asprof.c_str(), geteuid() + 1, -1) == 0) {
-        EXPECT_THAT(run(alone, launch()).out, HasSubstr("[ERROR] Could not find asprof"));
-    }
+    if (lchown(asprof.c_str(), geteuid() + 1, -1) != 0) GTEST_SKIP() << "a stranger's file needs root";
+    EXPECT_THAT(run(alone, launch()).out, HasSubstr("[ERROR] Could not find asprof"));
 }
 
 TEST_F(Fleet, TheAgentHasNoMeansToReachTheNetwork) {

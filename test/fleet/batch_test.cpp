@@ -1,6 +1,6 @@
-#include "converter/shop.h"
 #include "support/allocations.h"
 #include "support/files.h"
+#include "support/shop.h"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
@@ -36,13 +36,16 @@ TEST(Batch, IsWholeOrFailsWhenMemoryRunsOut) {
         chosen.backend = destination;
         const std::string whole = request_for(dir / "shop.jfr", chosen);
         ASSERT_NE(whole, "");
+        int failures = 0;
         for (long allowed = 0, left = -1; left < 0; allowed++) {
             allocations_before_failure = allowed;
             std::string request = request_for(dir / "shop.jfr", chosen);
             left = allocations_before_failure;
             allocations_before_failure = -1;
-            EXPECT_TRUE(request.empty() || request == whole) << allowed;
+            failures += request.empty();
+            EXPECT_TRUE(request == whole || (request.empty() && left < 0)) << allowed;
         }
+        EXPECT_GT(failures, 10);
     }
 }
 

@@ -86,9 +86,9 @@ TEST(Spool, TakesOnlyAFolderThatCanBePrivate) {
     EXPECT_EQ(mode("used"), 0755);
     EXPECT_EQ(refusal("empty"), "");
     EXPECT_EQ(mode("empty"), 0700);
-    if (chown((dir / "empty").c_str(), geteuid() + 1, -1) == 0) {
-        EXPECT_THAT(refusal("empty"), HasSubstr("belongs to another user"));
-    }
+    if (chown((dir / "empty").c_str(), geteuid() + 1, -1) != 0)
+        GTEST_SKIP() << "a stranger's folder needs root";
+    EXPECT_THAT(refusal("empty"), HasSubstr("belongs to another user"));
 }
 
 TEST(Spool, DropsTheOldestButNoneThatIsBeingWritten) {

@@ -109,6 +109,27 @@ TEST_F(Push, ThreadsAreAddedAndLabelsLeftOutOnRequest) {
               300 * MS);
 }
 
+TEST_F(Push, ALabelThatIsLeftOutComesUnderNoOtherName) {
+    MadeChunk chunk(recent());
+    chunk.setting("jdk.ExecutionSample", "interval", "1000000").context(1, {"trace_id", "5"});
+    write_file(dir / "a.jfr", chunk.samples(3, "a/B.c", {{"contextId", 1}, {"spanId", 7}}).bytes());
+    Receiver receiver({"server", "-pyroscope"});
+    EXPECT_EQ(push({"--pyroscope", receiver.url(), "--droplabel", "trace_id", "a.jfr"}).status, 0);
+    EXPECT_EQ(receiver.total(PYROSCOPE_CPU), 3 * MS);
+    EXPECT_EQ(receiver.total(PYROSCOPE_CPU, "trace_id"), 0);
+}
+
+TEST_F(Push, WhatEachFileLacksIsTold) {
+    write_file(dir / "a.jfr", shop(recent())
+                                  .event("contrail.DroppedSamples", {{"count", 4}})
+                                  .event("jdk.ObjectAllocationSample", {{"weight", INT64_MAX}})
+                                  .bytes());
+    Receiver receiver({"server"});
+    std::string said = push({"--collector", receiver.url(), "a.jfr", "a.jfr", "a.jfr"}).err;
+    EXPECT_EQ(occurrences(said, "a.jfr is not whole. Samples that the profiler dropped"), 3U) << said;
+    EXPECT_EQ(occurrences(said, ". Events that are too damaged to read: 1\n"), 3U) << said;
+}
+
 TEST_F(Push, PyroscopeGetsTheTrueTimeWhenIntervalsDiffer) {
     write_file(dir / "two.jfr",
                shop(recent()).bytes() + MadeChunk(recent())

@@ -79,10 +79,7 @@ int64_t Fleet::recorded(const Command &arguments) const {
         run(Command{build_path("bin/jfrconv"), "--total", "-o", "collapsed"} + arguments + Command{"-"},
             launch());
     EXPECT_EQ(outcome.status, 0) << outcome;
-    int64_t sum = 0;
-    for (const std::string &line : split(outcome.out, '\n'))
-        if (!line.empty()) sum += std::stoll(line.substr(line.rfind(' ')));
-    return sum;
+    return sum_of_collapsed(outcome.out);
 }
 
 std::vector<std::string> Fleet::spooled() const {

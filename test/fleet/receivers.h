@@ -1,10 +1,10 @@
 // Runs the programs of receivers/, and `asprof push` against them.
 #pragma once
 
-#include "converter/shop.h"
 #include "support/files.h"
 #include "support/jdk.h"
 #include "support/process.h"
+#include "support/shop.h"
 
 #include <gmock/gmock.h>
 

@@ -2,8 +2,8 @@
 #include "mutation.h"
 #include "seeds.h"
 
-#include "converter/made_recording.h"
 #include "support/files.h"
+#include "support/made_recording.h"
 
 #include <gtest/gtest.h>
 

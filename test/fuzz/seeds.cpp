@@ -1,7 +1,7 @@
 #include "seeds.h"
 
-#include "converter/shop.h"
 #include "support/files.h"
+#include "support/shop.h"
 
 #include <elf.h>
 #include <lz4frame.h>
@@ -39,7 +39,7 @@ Seeds with_choices(const Seeds &inputs) {
     Seeds seeds;
     for (const std::string &input : inputs) seeds.push_back(input + little_endian(0, 4));
     for (size_t format = 0; format < FORMAT_COUNT; format++)
-        seeds.push_back(inputs[0] + little_endian(format | (format * 0x9e3779 & 0xffff) << 8, 4));
+        seeds.push_back(inputs[0] + little_endian(format | (format * 0x9e3779 & 0x3ffff) << 8, 4));
     return seeds;
 }
 

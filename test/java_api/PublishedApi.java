@@ -11,7 +11,7 @@ public class PublishedApi {
     static void inSpan() { Work.burn(50); }
 
     public static void main(String[] args) throws Exception {
-        System.out.println("state before: " + Recording.state());
+        Recording.state(); // a program may ask before the library is loaded
         AsyncProfiler profiler = AsyncProfiler.getInstance();
         Work.expect(Recording.state(), Recording.STOPPED);
         Work.expect(profiler.getVersion(), "4.5");

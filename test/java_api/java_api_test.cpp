@@ -1,5 +1,5 @@
 // contrail.jar, and the published clients of async-profiler and Pyroscope, on Contrail's library.
-#include "attach/service.h"
+#include "support/service.h"
 
 #include <set>
 
@@ -10,12 +10,8 @@ namespace {
 
 const Labels LEFT = {{"side", "left"}}, RIGHT = {{"side", "right"}};
 
-std::string library() {
-    return build_path("lib/libcontrail.so");
-}
-
 Command with_agent(const std::string &options) {
-    return {"-agentpath:" + library() + options};
+    return {"-agentpath:" + agent_library() + options};
 }
 
 // The distinct values of some property, among the samples that have a frame.
@@ -157,8 +153,8 @@ TEST_F(JavaApi, DoesNothingWithoutTheAgent) {
 TEST_F(JavaApi, SaysWhyTheLibraryCannotBeLoaded) {
     EXPECT_THAT(run_java(newest_jdk(), {"-Dcontrail.extractPath=/none", "Scenes", "load"}),
                 Exits(1, "Set -Dcontrail.extractPath to a writable folder"));
-    EXPECT_THAT(run_java(newest_jdk(), {"-Dcontrail.extractPath=/none", "-Dcontrail.libraryPath=" + library(),
-                                        "Scenes", "load"}),
+    EXPECT_THAT(run_java(newest_jdk(), {"-Dcontrail.extractPath=/none",
+                                        "-Dcontrail.libraryPath=" + agent_library(), "Scenes", "load"}),
                 Succeeds());
 }
 
@@ -242,12 +238,21 @@ TEST_F(JavaApi, EitherJarAsAJavaAgentServesTheBean) {
     for (const std::string &jar : {build_path("jar/contrail.jar"), outside_jar("async-profiler")}) {
         for (const Jdk &jdk : {all_jdks().front(), newest_jdk()}) {
             Outcome outcome = run_java(jdk, {"-javaagent:" + jar + "=start,quiet",
-                                             "-Done.profiler.libraryPath=" + library(), "OverJmx"});
+                                             "-Done.profiler.libraryPath=" + agent_library(), "OverJmx"});
             EXPECT_EQ(outcome.out,
                       "Profiling is running\n4.5 10\nOverJmx.main;OverJmx.counted 20\ntrue\ntrue\ntrue\n")
                 << jar << " " << jdk << outcome.err;
         }
     }
+}
+
+TEST_F(JavaApi, AJavaAgentDoesWithoutJmx) {
+    if (newest_jdk().version < 9) GTEST_SKIP() << "JDK 8 has no modules";
+    Outcome outcome = run({newest_jdk().tool("java"), "--limit-modules", "java.instrument",
+                           "-javaagent:" + build_path("jar/contrail.jar") + "=start", "-version"});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("Profiling started"));
+    EXPECT_THAT(outcome.err, HasSubstr("cannot be controlled over JMX"));
 }
 
 class Pyroscope : public testing::Test, public JavaPrograms {
@@ -258,7 +263,8 @@ class Pyroscope : public testing::Test, public JavaPrograms {
     void SetUp() override { REQUIRE_OUTSIDE(!outside_jar("agent").empty(), "Pyroscope's agent"); }
 
     void put_library_in(const TempDir &place) const {
-        for (const std::string &name : resources) std::filesystem::create_symlink(library(), place / name);
+        for (const std::string &name : resources)
+            std::filesystem::create_symlink(agent_library(), place / name);
     }
 
     void run_service(const Jdk &jdk, const std::string &agent_jar, const std::string &format) {

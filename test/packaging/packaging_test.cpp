@@ -1,5 +1,5 @@
 // Each way to get Contrail, used outside the checkout.
-#include "attach/service.h"
+#include "support/service.h"
 
 #include <netinet/in.h>
 #include <regex>
@@ -8,10 +8,6 @@
 namespace fs = std::filesystem;
 
 namespace {
-
-std::string cache_path(const std::string &relative) {
-    return (getenv("CONTRAIL_CACHE") ? getenv("CONTRAIL_CACHE") : "") + ("/" + relative);
-}
 
 // It takes no connection.
 std::string url_of_own_socket() {
@@ -169,7 +165,7 @@ TEST_F(Packaging, AProjectFetchesItEvenWithNoOptionalLibrary) {
 }
 
 TEST_F(Packaging, TheReleaseRunsOnGlibc217) {
-    REQUIRE_OUTSIDE(fs::exists(cache_path("glibc-2.17/ready")), "glibc 2.17");
+    REQUIRE_OUTSIDE(!in_cache("glibc-2.17/ready").empty(), "glibc 2.17");
     build_preset("release", {"contrail", "asprof", "jfrconv"});
     const std::set<std::string> parts_of_libc = {"libc.so.6", "libdl.so.2", "libpthread.so.0",
                                                  "ld-linux-x86-64.so.2"};
@@ -185,7 +181,7 @@ TEST_F(Packaging, TheReleaseRunsOnGlibc217) {
     }
     expect_to_profile_a_jvm(folder / "release/bin/asprof", folder / "release/bin/jfrconv");
 
-    const std::string old = cache_path("glibc-2.17/x86_64-conda-linux-gnu/sysroot");
+    const std::string old = in_cache("glibc-2.17/x86_64-conda-linux-gnu/sysroot");
     const Command on_old = {old + "/lib64/ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path",
                             old + "/lib64:release/lib"};
     must({"cc", "--sysroot=" + old, "-B" + old + "/usr/lib64", "-L" + old + "/usr/lib64",

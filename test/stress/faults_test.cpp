@@ -74,7 +74,7 @@ TEST_F(Faults, NoSampleEntersTheAllocator) {
     Outcome native = run(host({"start,file=out.jfr," + sources, "@churn_threads:50", "@deaf_threads",
                                "@swap_plugins:" + build_path("test/lib")}),
                          sabotaged("0"));
-    EXPECT_EQ(native.status, 0) << native;
+    EXPECT_THAT(native, RanEveryCommand());
     for (const Jdk &jdk : {all_jdks().front(), newest_jdk()}) {
         Outcome jvm = run(idle_java(jdk, {"Everything", "1", sources}), sabotaged("0"));
         EXPECT_EQ(jvm.status, 0) << jvm;
@@ -128,6 +128,8 @@ TEST_F(Faults, AKillAtAnyMomentLosesAtMostASecond) {
     }
     std::cout << "The JDK opened " << opened_by_the_jdk << " of " << kills << " files unrepaired"
               << std::endl;
+    EXPECT_GE(opened_by_the_jdk, kills - 1 - kills / 100)
+        << "only a kill in a resize leaves a file to repair";
 }
 
 } // namespace

@@ -139,7 +139,10 @@ class Stress : public testing::Test {
         EXPECT_EQ(is_alone ? last.at("timers") + last.at("events") : 0, 0);
         std::vector<Figures> laps = figures_under("lap", ended.out);
         std::cout << " " << laps.size() << " laps,";
-        if (seconds >= 100 && laps.size() >= 8) expect_flat(laps);
+        if (seconds >= 100 && laps.size() >= 8)
+            expect_flat(laps);
+        else
+            std::cout << " too short to judge growth,";
         check_frames(jvm.jdk, dir);
     }
 

@@ -1,5 +1,6 @@
 #include "support/files.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <gtest/gtest.h>
@@ -28,18 +29,22 @@ std::string build_path(const std::string &relative) {
     return BUILD_DIR "/" + relative;
 }
 
-static std::string in_cache(const std::string &relative) {
+std::string agent_library() {
+    return build_path("lib/libcontrail.so");
+}
+
+std::string in_cache(const std::string &relative) {
     const char *cache = getenv("CONTRAIL_CACHE");
-    std::string path = std::string(cache ? cache : "") + relative;
+    std::string path = std::string(cache ? cache : "") + "/" + relative;
     return cache && std::filesystem::exists(path) ? path : "";
 }
 
 std::string outside_jar(const std::string &artifact) {
-    return in_cache("/jars/" + artifact + ".jar");
+    return in_cache("jars/" + artifact + ".jar");
 }
 
 std::string outside_program(const std::string &name) {
-    return in_cache("/bin/" + name);
+    return in_cache("bin/" + name);
 }
 
 bool outside_tools_required() {
@@ -61,4 +66,25 @@ std::vector<std::string> split(const std::string &text, char separator) {
     std::istringstream stream(text);
     for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
     return parts;
+}
+
+std::vector<std::string> names_in(const std::string &folder) {
+    std::vector<std::string> names;
+    for (const auto &entry : std::filesystem::directory_iterator(folder))
+        names.push_back(entry.path().filename());
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+size_t occurrences(const std::string &text, const std::string &part) {
+    size_t count = 0;
+    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) count++;
+    return count;
+}
+
+int64_t sum_of_collapsed(const std::string &text) {
+    int64_t sum = 0;
+    for (const std::string &line : split(text, '\n'))
+        if (!line.empty()) sum += std::stoll(line.substr(line.rfind(' ')));
+    return sum;
 }

@@ -1,6 +1,7 @@
 // Files and folders for tests.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ class TempDir {
 
 std::string source_path(const std::string &relative);
 std::string build_path(const std::string &relative);
+std::string agent_library();
+
+// A file of $CONTRAIL_CACHE, or "" if it is not there.
+std::string in_cache(const std::string &relative);
 
 // A jar that a maven.txt lists, by artifact name, or "" if `scripts/test --all` has not brought it.
 std::string outside_jar(const std::string &artifact);
@@ -40,3 +45,6 @@ bool outside_tools_required();
 std::string read_file(const std::string &path);
 void write_file(const std::string &path, const std::string &content);
 std::vector<std::string> split(const std::string &text, char separator);
+std::vector<std::string> names_in(const std::string &folder); // sorted
+size_t occurrences(const std::string &text, const std::string &part);
+int64_t sum_of_collapsed(const std::string &text);

@@ -141,9 +141,11 @@ public class Stacks {
                 Natives.load();
                 for (int left = 20_000; left >= 0; left--) Natives.mislead(left == 0);
                 break;
-            default:
+            case "deep":
                 shallow();
                 recurse(100);
+                break;
+            default: throw new IllegalArgumentException(args[0]);
         }
     }
 }

@@ -116,7 +116,8 @@ public class Threads {
             case "crowd": crowd(); break;
             case "rename": rename(); break;
             case "renameOther": renameOther(); break;
-            default: pool();
+            case "pool": pool(); break;
+            default: throw new IllegalArgumentException(args[0]);
         }
     }
 }

@@ -60,20 +60,6 @@ MATCHER(IsPageOfTheWorker, "") {
     return arg.find("</html>") != std::string::npos && arg.find("descend") != std::string::npos;
 }
 
-inline std::vector<std::string> names_in(const std::string &folder) {
-    std::vector<std::string> names;
-    for (const auto &entry : std::filesystem::directory_iterator(folder))
-        names.push_back(entry.path().filename());
-    std::sort(names.begin(), names.end());
-    return names;
-}
-
-inline size_t occurrences(const std::string &text, const std::string &part) {
-    size_t count = 0;
-    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) count++;
-    return count;
-}
-
 inline long metric(const std::string &pid, const std::string &name) {
     std::string lines = "\n" + asprof({"metrics", pid}).out;
     size_t at = lines.find("\n" + name + " ");

@@ -1,4 +1,4 @@
-#include "made_recording.h"
+#include "support/made_recording.h"
 
 #include "support/files.h"
 

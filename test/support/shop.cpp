@@ -1,4 +1,4 @@
-#include "shop.h"
+#include "support/shop.h"
 
 MadeChunk shop(Making making) {
     making.producer = Producer::CONTRAIL;

@@ -1,6 +1,6 @@
 // One second of a web shop, with every kind of event, two pools, labels and a span.
 #pragma once
 
-#include "made_recording.h"
+#include "support/made_recording.h"
 
 MadeChunk shop(Making making = {});
