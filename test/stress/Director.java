@@ -13,11 +13,14 @@ import java.util.concurrent.ConcurrentHashMap;
  * each stop it prints what the process holds. Any uncaught exception ends the JVM with 1.
  */
 public final class Director {
+    /** Such a JVM would grow by itself, with each class that is loaded, and with each that gets probes. */
+    static final boolean JVM_KEEPS_CLASSES = Boolean.getBoolean("keepsClasses");
+
     private static final String SOURCES = "all,interval=100us,wall=100us,alloc=16k,lock=0,nativemem=16k,nativelock=0,jstackdepth=200";
     private static final String[] ENGINES = {"", "", "", ",event=ctimer"};
     private static final String[] EXTRAS = {"", ",jstackdepth=2048", ",chunksize=256k", ",loop=500ms", ",maxage=1h", ",cstack=vmx",
         ",cstack=fp", ",jstackdepth=20", ",features=vtable+comptask", ",threadlabel,memlimit=3m",
-        ",trace=Stress.serve,trace=Shape*.*:20us,record-cpu"};
+        ",record-cpu,trace=Stress.serve" + (JVM_KEEPS_CLASSES ? "" : ",trace=Shape*.*:20us")};
     private static final String[] DUMPS = {"dump", "dump,file=dump.jfr", "dump,file=dump.html", "dump,otlp,file=dump.pb",
         "status", "metrics"};
     private static final long LONGEST_PAUSE_NANOS = 300_000_000_000L;

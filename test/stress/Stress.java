@@ -22,6 +22,7 @@ public final class Stress {
             Double.parseDouble(System.getProperty("java.specification.version")) >= 21;
     private static final ReentrantLock LOCK = new ReentrantLock();
     private static final Object[] KEPT = new Object[512];
+    private static long classesLeft = Director.JVM_KEEPS_CLASSES ? 1000 : Long.MAX_VALUE;
     private static String shapeTemplate;
     private static String pluginFolder;
 
@@ -69,6 +70,7 @@ public final class Stress {
 
     /** Each class takes the place of an unloaded one of the same size, and some are redefined while they run. */
     private static void churnClasses(Random random) throws ReflectiveOperationException {
+        if (classesLeft-- <= 0) return;
         int number = 100_000 + random.nextInt(900_000);
         byte[] bytes = shapeBytes(number);
         Profiler.setContextId(FIRST_SHAPE + number);

@@ -119,6 +119,7 @@ class Stress : public testing::Test {
                         "-cp",
                         class_path};
         if (main_class == "Stress") java.push_back("-XX:ReservedCodeCacheSize=12m");
+        if (jvm.jdk.version == 11 && jvm.flags.back() == "-XX:+UseZGC") java.push_back("-DkeepsClasses=true");
         if (jvm.jdk.version >= 24) java.push_back("--enable-native-access=ALL-UNNAMED");
         Outcome ended = Process(java + jvm.flags + arguments, {.directory = dir.path()})
                             .wait(seconds + (soak_minutes() ? 900 : 200));
