@@ -158,6 +158,14 @@ TEST(FleetOptions, PyroscopesVariablesFillInWhatTheCommandLeavesOpen) {
     EXPECT_STREQ(collector.fleet.service, "till");
 }
 
+TEST(FleetOptions, PyroscopeAddsNoCpuToASourceThatIsNamed) {
+    for (const std::string source : {"wall", "alloc", "lock", "nativemem", "nativelock", "trace=A.b"}) {
+        Parsed parsed("start,pyroscope," + source);
+        EXPECT_EQ(parsed.message, "");
+        EXPECT_EQ(parsed.engine, ENGINE_NONE) << source;
+    }
+}
+
 TEST(Options, TextUnderTheNameOfAnExportWarns) {
     Parsed misnamed("start,file=cpu.pb.gz"), plain("start,file=cpu.txt");
     EXPECT_THAT(buffer_text(&misnamed.warnings), HasSubstr("The .gz file will hold plain text"));

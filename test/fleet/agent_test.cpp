@@ -213,6 +213,20 @@ TEST_F(Sending, APreloadedProgramHasNoChildToWaitFor) {
     EXPECT_TRUE(eventually([&] { return receiver.total(CPU, ",service.name=script,") == all; }));
 }
 
+TEST_F(Sending, TenantsWithOtherCertificatesShareNoSpool) {
+    Receiver receiver({"server"});
+    auto spool_of = [&](const std::string &certificate) {
+        write_file(dir / certificate, "");
+        std::string said = run(preloaded("service=shop,collector=" + receiver.url()) + Command{"true"},
+                               launch({"OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE=" + dir / certificate}))
+                               .out;
+        return split(said.substr(said.find("contrail-spool-")), '\n').at(0);
+    };
+    std::string first = spool_of("a.pem");
+    EXPECT_EQ(spool_of("a.pem"), first);
+    EXPECT_NE(spool_of("b.pem"), first);
+}
+
 TEST_F(Sending, TheSenderTakesNothingOfTheProgramsAndLeavesNoZombie) {
     Receiver receiver({"server"});
     Launch as_in_a_container = launch();

@@ -64,12 +64,6 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t about_to_wait;
 
-static long long now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 static DISTINCT void *wait_for_locks(void *unused) {
     API(asprof_set_context_id)(9);
     pthread_barrier_wait(&about_to_wait);

@@ -24,13 +24,7 @@ struct scene {
     void (*play)(const char *argument);
 };
 
-extern const struct scene scenes[], habits[]; // each up to one with no name
-
-// Those of host_events.c.
-void wait_in_system_calls(const char *unused);
-void nap(const char *count);
-void touch_pages(const char *count);
-void open_and_close(const char *count);
+extern const struct scene scenes[], habits[], counted_scenes[]; // each up to one with no name
 
 // Prints the command's output, or its error after "error: ".
 void execute(const char *command);

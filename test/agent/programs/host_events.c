@@ -9,12 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 static DISTINCT int in_poll(int milliseconds) {
     return poll(NULL, 0, milliseconds);
 }
@@ -53,7 +47,7 @@ static DISTINCT void *wait_often(void *argument) {
     return NULL;
 }
 
-void wait_in_system_calls(const char *unused) {
+static void wait_in_system_calls(const char *unused) {
     (void)unused;
     struct waiter waiters[] = {{"poll", in_poll}, {"epoll_wait", in_epoll_wait}, {"nanosleep", in_nanosleep}};
     pthread_t threads[3];
@@ -61,7 +55,7 @@ void wait_in_system_calls(const char *unused) {
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
 }
 
-DISTINCT void nap(const char *count) {
+static DISTINCT void nap(const char *count) {
     struct rusage before, after;
     int interrupted = 0;
     getrusage(RUSAGE_THREAD, &before);
@@ -71,7 +65,7 @@ DISTINCT void nap(const char *count) {
            after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw, interrupted);
 }
 
-DISTINCT void touch_pages(const char *count) {
+static DISTINCT void touch_pages(const char *count) {
     size_t size = strtoul(count, NULL, 10) * 4096;
     volatile char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(pages != MAP_FAILED);
@@ -97,7 +91,7 @@ static DISTINCT void while_closed(void) {
     spin_us(5000);
 }
 
-DISTINCT void open_and_close(const char *count) {
+static DISTINCT void open_and_close(const char *count) {
     for (long i = strtol(count, NULL, 10); i--;) {
         while_closed();
         open_shop();
@@ -105,3 +99,11 @@ DISTINCT void open_and_close(const char *count) {
         close_shop();
     }
 }
+
+const struct scene counted_scenes[] = {
+    {"wait_in_system_calls", wait_in_system_calls},
+    {"nap", nap},
+    {"touch_pages", touch_pages},
+    {"open_and_close", open_and_close},
+    {NULL, NULL},
+};
