@@ -1,7 +1,9 @@
 // A diff: what was saved, in real units.
 import assert from 'node:assert/strict';
 import {test} from 'node:test';
-import {convert, listed, newPath, open, openFile, pixelAt, pointAt, press, saved, text, texts, tooltip} from './driver.js';
+import {
+    convert, listed, newPath, open, openFile, pixelAt, pointAt, press, saved, text, texts, tooltip,
+} from './driver.js';
 import {Recording} from './jfr.js';
 
 function run(options, milliseconds, alter) {
