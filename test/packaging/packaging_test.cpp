@@ -59,6 +59,15 @@ class Packaging : public testing::Test {
                     testing::ContainsRegex("\\[tenant=globex\\];[^ ]*main;price_order"));
     }
 
+    // Gives the program the loader in old/. As a command of its own, that loader leaves a
+    // position-independent program with a null stderr.
+    Command on_old_glibc(const std::string &program) {
+        std::string bytes = read_file(folder / program);
+        const std::string usual = "/lib64/ld-linux-x86-64.so.2", old = "old////ld-linux-x86-64.so.2";
+        write_file(folder / program, bytes.replace(bytes.find(usual), usual.size(), old));
+        return {"env", "LD_LIBRARY_PATH=old", program};
+    }
+
     void expect_client_to_work(const Command &settings) {
         must(Command{"cmake", "-GNinja", "-S", source_path("test/packaging/client"), "-B", "client",
                      "-DEXAMPLES=" + source_path("examples")} +
@@ -182,15 +191,20 @@ TEST_F(Packaging, TheReleaseRunsOnGlibc217) {
     expect_to_profile_a_jvm(folder / "release/bin/asprof", folder / "release/bin/jfrconv");
 
     const std::string old = in_cache("glibc-2.17/x86_64-conda-linux-gnu/sysroot");
-    const Command on_old = {old + "/lib64/ld-linux-x86-64.so.2", "--inhibit-cache", "--library-path",
-                            old + "/lib64:release/lib"};
+    fs::create_directory_symlink(old + "/lib64", folder / "old");
     must({"cc", "--sysroot=" + old, "-B" + old + "/usr/lib64", "-L" + old + "/usr/lib64",
           "-Wl,-rpath-link," + old + "/lib64", "-Irelease/include", source_path("examples/native/orders.c"),
           "-Lrelease/lib", "-lcontrail", "-o", "orders",
-          "-Wl,--dynamic-linker=" + on_old[0] + ",--disable-new-dtags,-rpath," + old +
+          "-Wl,--dynamic-linker=old/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath," + old +
               "/lib64:$ORIGIN/release/lib"});
-    expect_to_profile_orders({folder / "orders"}, on_old + Command{"release/bin/jfrconv"});
+    const Command jfrconv = on_old_glibc("release/bin/jfrconv"), asprof = on_old_glibc("release/bin/asprof");
+    expect_to_profile_orders({folder / "orders"}, jfrconv);
     EXPECT_THAT(read_file(folder / "orders.jfr"), HasSubstr(old + "/lib64/libc"));
+    for (const Command &wrong : {jfrconv + Command{"absent.jfr"}, asprof + Command{"--absent"}}) {
+        const Outcome refusal = run(wrong, {folder.path()});
+        EXPECT_THAT(refusal.status, testing::AnyOf(1, 2)) << refusal;
+        EXPECT_THAT(refusal.err, HasSubstr(wrong.back()));
+    }
 }
 
 TEST_F(Packaging, TheAgentProfilesAMuslProgram) {
