@@ -125,12 +125,15 @@ TEST_P(Walker, CompilerStacksAreWholeAndTrue) {
             EXPECT_THAT(sample.stack->root(), StartsWith("[broken_")) << sample.stack->text;
         }
     }
-    // Only compiled code has its calls patched.
+    // Only compiled code has its calls patched. An interpreted call gets as far as fixup_callers_callsite if
+    // its callee is being replaced just then, but the JVM returns before it looks at the call.
     auto lacks_patched_caller = [](const Event &sample) {
         const std::vector<Frame> &frames = sample.stack->frames;
         auto java = std::find_if(frames.begin(), frames.end(), std::mem_fn(&Frame::is_java));
-        return sample.stack->has("SharedRuntime::fixup_callers_callsite") && java != frames.end() &&
-               java->kind == "Interpreted";
+        static const auto looks_at_call =
+            testing::ContainsRegex("fixup_callers_callsite;(RelocIterator|CompiledIC|NativeCall)");
+        return java != frames.end() && java->kind == "Interpreted" &&
+               testing::Value(sample.stack->text, looks_at_call);
     };
     EXPECT_EQ(recording.count(lacks_patched_caller), 0U) << recording.describe(lacks_patched_caller);
     std::string examples;
