@@ -6,7 +6,7 @@
 // sort, and the cost of a graph follows what is drawn.
 import {packageOf} from './cells.js';
 import {
-    LANES, TYPE_BITS, TYPE_MASK, about, dimensionOf, frameOrigins, frames, groupName, names, stackCount, stackStarts,
+    LANES, TYPE_BITS, TYPE_MASK, about, dimensionOf, findOrigins, frames, groupName, names, stackCount, stackStarts,
     topOfStack, valueLabel,
 } from './data.js';
 import {currentFolding, shownOrder} from './folding.js';
@@ -65,10 +65,10 @@ export class CallTree {
         this.places = folding?.places;
         this.spans = stackSpans(folding?.starts ?? stackStarts, reversed, method);
         // Groups can make ten times the rows, so it pays to sort the stacks once, and not the rows of each node.
-        const isChanged = Boolean(folding || frameOrigins);
+        const isChanged = Boolean(folding || findOrigins);
         const order = this.isFromRoot && isChanged && groups.length ? shownOrder(folding) : null;
         this.stacksInOrder = order !== null || (this.isFromRoot && !isChanged);
-        this.rows = rowsOf(selection, this.columns, this.spans.lengths, order);
+        this.rows = rowsOf(selection, this.groups, this.spans.lengths, order);
 
         const {count} = this.rows, sortable = this.stacksInOrder ? 0 : count;
         this.scratch = {
@@ -171,9 +171,10 @@ export class CallTree {
 
     /** @param {TreeNode} node */
     amountOf({first, end}) {
-        const {runningSums: sums} = this.rows, amount = [];
-        for (let lane = 0; lane < LANES; lane++) amount.push(sums[end * LANES + lane] - sums[first * LANES + lane]);
-        return amount;
+        const {runningSums: sums} = this.rows, from = first * LANES, to = end * LANES;
+        const weight = sums[to] - sums[from], count = sums[to + 1] - sums[from + 1];
+        if (LANES === 2) return [weight, count];
+        return [weight, count, sums[to + 2] - sums[from + 2], sums[to + 3] - sums[from + 3]];
     }
 
     /** @param {TreeNode} node */

@@ -48,25 +48,29 @@ const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
  * @param {Uint8Array} stacks 1 for each that counts @param {Bins} bins
  */
 export function histogramOf(profile, filters, stacks, {origin, step, count}) {
-    const series = seriesOf(profile), passing = passingTagSets(filters);
-    const {values, column} = dimensionOf(barParts().key);
-    const weights = new Float64Array(count * values.length), totals = new Float64Array(count);
-    const counts = new Float64Array(count);
-    for (let each = 0; each < series.count; each++) {
-        if (!passing[series.tagSets[each]] || !stacks[series.stacks[each]]) continue;
-        const category = column[series.tagSets[each]];
-        for (let point = series.starts[each]; point < series.starts[each + 1]; point++) {
-            const start = series.ticks[point] - origin, length = 1 << series.scales[point], end = start + length;
-            const first = Math.floor(start / step);
-            if (first >= 0 && first < count) counts[first] += series.counts[point];
+    const {starts, ticks, scales, tagSets, ...series} = seriesOf(profile), passing = passingTagSets(filters);
+    const {values: {length: categories}, column} = dimensionOf(barParts().key);
+    const weights = new Float64Array(count * categories), counts = new Float64Array(count);
+    const {count: seriesCount, stacks: stackOf, weights: weightOf, counts: countOf} = series;
+    for (let each = 0; each < seriesCount; each++) {
+        if (!passing[tagSets[each]] || !stacks[stackOf[each]]) continue;
+        const category = column[tagSets[each]];
+        for (let point = starts[each]; point < starts[each + 1]; point++) {
+            const start = ticks[point] - origin, first = Math.floor(start / step);
+            if (first >= 0 && first < count) {
+                counts[first] += countOf[point];
+                if (!scales[point]) weights[first * categories + category] += weightOf[point];
+            }
+            if (!scales[point]) continue;
+            const length = 1 << scales[point], end = start + length;
             for (let bin = Math.max(first, 0); bin < count && bin * step < end; bin++) {
                 const inside = Math.min(end, (bin + 1) * step) - Math.max(start, bin * step);
-                const weight = series.weights[point] * inside / length;
-                weights[bin * values.length + category] += weight;
-                totals[bin] += weight;
+                weights[bin * categories + category] += weightOf[point] * inside / length;
             }
         }
     }
+    const totals = counts.map((_, bin) => weights.subarray(bin * categories, (bin + 1) * categories)
+        .reduce((sum, weight) => sum + weight, 0));
     return {weights, totals, counts, peak: totals.reduce((a, b) => Math.max(a, b), 0)};
 }
 

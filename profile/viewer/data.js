@@ -142,9 +142,9 @@ function readStacks() {
 export const names = readNames();
 
 /**
- * Stack s is frames[starts[s]] up to the next stack's start, root first. `origins` has each frame's place in the
- * recorded stacks, unless these are those.
- * @typedef {{starts: Int32Array, frames: Int32Array, origins?: Int32Array}} Stacks
+ * Stack s is frames[starts[s]] up to the next stack's start, root first. `findOrigins` gives each frame's place in
+ * the recorded stacks, unless these are those.
+ * @typedef {{starts: Int32Array, frames: Int32Array, findOrigins?: () => Int32Array}} Stacks
  */
 
 /** Sorted by names. @type {Stacks} */
@@ -152,11 +152,11 @@ export const recordedStacks = readStacks();
 export const stackCount = recordedStacks.starts.length - 1;
 
 /** The stacks as the user's steps have left them. A stack keeps its number. */
-export let {starts: stackStarts, frames, origins: frameOrigins} = recordedStacks;
+export let {starts: stackStarts, frames, findOrigins} = recordedStacks;
 
 /** @param {Stacks} stacks */
 export function useStacks(stacks) {
-    ({starts: stackStarts, frames, origins: frameOrigins} = stacks);
+    ({starts: stackStarts, frames, findOrigins} = stacks);
 }
 
 export const hasLines = Boolean(byId('lines'));

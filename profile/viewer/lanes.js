@@ -54,11 +54,15 @@ export class Lanes {
         this.list.show({
             heading: [],
             count: this.lanes.length,
-            make: (first, end) => this.lanes.slice(first, end).map(lane => {
-                const weights = known.get(lane) ?? reasonsOverTime(series, lane, bins);
-                known.set(lane, weights);
-                return laneLine(lane, weights, chart, width, lane === open);
-            }),
+            make: (first, end) => {
+                const shown = this.lanes.slice(first, end);
+                for (const ofPools of [true, false]) {
+                    const lanes = shown.filter(lane => !known.has(lane) && lane.threads.length > 0 === ofPools);
+                    if (lanes.length) reasonsOverTime(series, lanes, bins).forEach((of, i) => known.set(lanes[i], of));
+                }
+                return shown.map(lane =>
+                    laneLine(lane, /** @type {Float64Array} */ (known.get(lane)), chart, width, lane === open));
+            },
         });
         if (!open) return;
         this.reaching([open], () => this.list.reach(this.lanes.indexOf(open)));

@@ -13,6 +13,9 @@ import {samplesOf, sizeOf, weightBefore, weightOf} from './units.js';
 
 const NARROWEST_FRAME = 1;
 
+/** @type {TreeNode[]} */
+const NONE = [];
+
 /** @param {import('./units.js').Amount} amount */
 export function widthWeight(amount) {
     if (!isDiff || !state.widths) return sizeOf(amount);
@@ -35,15 +38,18 @@ export function layOut(tree, focus, width, fewestSamples) {
         const boxes = [];
         for (const parent of rows[rows.length - 1]) {
             if (!parent.node) continue;
-            const children = tree.childrenOf(parent.node)
-                .map(node => ({node, size: scale * widthWeight(tree.amountOf(node))}));
-            if (children.length && !tree.isFrame(children[0].node)) children.sort((a, b) => b.size - a.size);
+            let children = tree.childrenOf(parent.node);
+            if (children.length && !tree.isFrame(children[0])) {
+                children = children.map(node => ({node, weight: widthWeight(tree.amountOf(node))}))
+                    .sort((a, b) => b.weight - a.weight).map(({node}) => node);
+            }
             let left = parent.left;
             /** @type {Box | null} */
             let filler = null;
-            for (const {node, size} of children) {
-                if (size >= narrowest && samplesOf(tree.amountOf(node)) >= fewestSamples) {
-                    boxes.push({node, row: rows.length, left, right: left + size, merged: []});
+            for (const node of children) {
+                const amount = tree.amountOf(node), size = scale * widthWeight(amount);
+                if (size >= narrowest && samplesOf(amount) >= fewestSamples) {
+                    boxes.push({node, row: rows.length, left, right: left + size, merged: NONE});
                     filler = null;
                 } else if (size) {
                     if (!filler) boxes.push(filler = {node: null, row: rows.length, left, right: left, merged: []});

@@ -1,6 +1,6 @@
 // A method's cost by the line that it was in.
 import {amountCell, sideCells, sideHeadings} from './cells.js';
-import {LANES, TYPE_BITS, frameOrigins, frames, readLines, stackCount, stackStarts, topOfStack} from './data.js';
+import {LANES, TYPE_BITS, findOrigins, frames, readLines, stackCount, stackStarts, topOfStack} from './data.js';
 import {element, holding} from './dom.js';
 import {List} from './list.js';
 import {addAmount, amountAt, hasSamples} from './selection.js';
@@ -12,14 +12,14 @@ let recordedLines;
 
 /** A stack counts once for a line, however it recurses. @param {Selection} selection @param {number} method */
 function costByLine({byStack}, method) {
-    const lines = recordedLines ??= readLines();
+    const lines = recordedLines ??= readLines(), origins = findOrigins?.();
     /** @type {Map<number, {line: number, self: Float64Array, total: Float64Array, lastStack: number}>} */
     const costs = new Map();
     for (let stack = 0; stack < stackCount; stack++) {
         if (!hasSamples(byStack, stack)) continue;
         for (let at = stackStarts[stack]; at < stackStarts[stack + 1]; at++) {
             if (frames[at] >> TYPE_BITS !== method) continue;
-            const line = lines[frameOrigins ? frameOrigins[at] : at];
+            const line = lines[origins ? origins[at] : at];
             const cost = costs.get(line) ??
                 {line, self: new Float64Array(LANES), total: new Float64Array(LANES), lastStack: -1};
             if (cost.lastStack !== stack) addAmount(cost.total, 0, byStack, stack);

@@ -33,7 +33,7 @@ const systemDark = matchMedia('(prefers-color-scheme: dark)');
 /** @type {ReturnType<typeof remembered<Float64Array>>} */
 const cachedAmounts = remembered();
 /** @type {ReturnType<typeof remembered<Selection>>[]} */
-const [cachedFiltered, cachedSelection, cachedZoomed] = [remembered(), remembered(), remembered()];
+const [cachedFiltered, cachedStepped, cachedSelection, cachedZoomed] = [0, 1, 2, 3].map(() => remembered());
 /** @type {ReturnType<typeof remembered<CallTree>>} */
 const cachedTree = remembered();
 /** @type {ReturnType<typeof remembered<Search | string>>} */
@@ -46,7 +46,8 @@ function filteredSelection() {
         const inRange = amountsInRange(profile, range);
         return keptStacks ? amountsOnPath(profile, inRange, {values: [], frames: []}, [], false) : inRange;
     });
-    return cachedFiltered([amounts, frames, JSON.stringify(filters)], () => new Selection(profile, amounts, filters));
+    const summed = cachedFiltered([amounts, JSON.stringify(filters)], () => new Selection(profile, amounts, filters));
+    return cachedStepped([summed, frames], () => summed.forOtherFrames());
 }
 
 /** @param {Selection} whole @param {ReturnType<CallTree['pathTo']>} path @param {boolean} reversed */

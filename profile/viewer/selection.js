@@ -46,6 +46,20 @@ export function addAmount(sums, to, amounts, from) {
     sums[to + 3] += amounts[from + 3];
 }
 
+/**
+ * Unlike adding, it does not wait for the memory that it writes to.
+ * @param {Float64Array} copies @param {number} to @param {Float64Array} amounts @param {number} from
+ */
+export function copyAmount(copies, to, amounts, from) {
+    to *= LANES;
+    from *= LANES;
+    copies[to] = amounts[from];
+    copies[to + 1] = amounts[from + 1];
+    if (LANES === 2) return;
+    copies[to + 2] = amounts[from + 2];
+    copies[to + 3] = amounts[from + 3];
+}
+
 /** @param {Float64Array} amounts @param {number} index */
 export const amountAt = (amounts, index) => amounts.subarray(index * LANES, (index + 1) * LANES);
 
@@ -66,13 +80,16 @@ export function amountsInRange(profile, range) {
     const {starts, ticks, scales, weights, counts} = series, [first, end] = range;
     const amounts = new Float64Array(series.amounts.length);
     for (let each = 0; each < series.count; each++) {
+        let weight = 0, count = 0;
         for (let point = starts[each]; point < starts[each + 1]; point++) {
             const tick = ticks[point], length = 1 << scales[point];
             const inside = Math.min(tick + length, end) - Math.max(tick, first);
             if (inside <= 0) continue;
-            amounts[each * LANES] += weights[point] * inside / length;
-            if (tick >= first) amounts[each * LANES + 1] += counts[point];
+            weight += inside === length ? weights[point] : weights[point] * inside / length;
+            if (tick >= first) count += counts[point];
         }
+        amounts[each * LANES] = weight;
+        amounts[each * LANES + 1] = count;
     }
     return amounts;
 }
@@ -125,6 +142,8 @@ export class Selection {
             addAmount(byTagSet, tagSets[each], amounts, each);
             if (passing[tagSets[each]]) addAmount(byStack, stacks[each], amounts, each);
         }
+        /** @type {ReturnType<typeof sumByMethod> | undefined} */
+        this.methods = undefined;
         this.total = new Float64Array(LANES);
         for (let set = 0; set < tagSetCount; set++) if (passing[set]) addAmount(this.total, 0, byTagSet, set);
     }
@@ -137,28 +156,48 @@ export class Selection {
         return sums;
     }
 
-    /**
-     * The self and total amount of each name, and whether it is a method and not only an allocated or locked class.
-     * A stack counts once for a method, however it recurses.
-     */
-    byMethod() {
-        if (this.methods) return this.methods;
-        const self = new Float64Array(names.length * LANES), total = new Float64Array(names.length * LANES);
-        const lastStack = new Int32Array(names.length).fill(-1), {byStack} = this;
-        const isMethod = new Uint8Array(names.length);
-        for (let stack = 0; stack < stackCount; stack++) {
-            const end = stackStarts[stack + 1], top = topOfStack(stack);
-            if (!hasSamples(byStack, stack) || end === stackStarts[stack]) continue;
-            for (let at = stackStarts[stack]; at < end; at++) {
-                const name = frames[at] >> TYPE_BITS;
-                if (lastStack[name] !== stack) addAmount(total, name, byStack, stack);
-                lastStack[name] = stack;
-                if (at <= top) isMethod[name] = 1;
-            }
-            addAmount(self, frames[top] >> TYPE_BITS, byStack, stack);
-        }
-        /** @type {{self: Float64Array, total: Float64Array, isMethod: Uint8Array} | undefined} */
-        this.methods = {self, total, isMethod};
-        return this.methods;
+    /** The same samples, for stacks that a step has changed. @returns {Selection} */
+    forOtherFrames() {
+        return Object.assign(Object.create(Selection.prototype), this, {methods: undefined});
     }
+
+    byMethod() {
+        return this.methods ??= sumByMethod(this.byStack);
+    }
+}
+
+/**
+ * The self and total amount of each name, and whether it is a method and not only an allocated or locked class.
+ * A stack counts once for a method, however it recurses.
+ *
+ * Neighbouring stacks share most of their frames, so this walks them as a tree: a frame gathers its amount until a
+ * stack no longer has it, and only then hands it to its name and its caller.
+ * @param {Float64Array} byStack
+ */
+function sumByMethod(byStack) {
+    const self = new Float64Array(names.length * LANES), total = new Float64Array(names.length * LANES);
+    const isMethod = new Uint8Array(names.length), calls = new Int32Array(names.length);
+    const all = frames, starts = stackStarts;
+    let deepest = 0;
+    for (let stack = 0; stack < stackCount; stack++) deepest = Math.max(deepest, starts[stack + 1] - starts[stack]);
+    const open = new Int32Array(deepest), gathered = new Float64Array((deepest + 1) * LANES);
+    for (let stack = 0, depth = 0; stack <= stackCount; stack++) {
+        const start = starts[stack], length = stack < stackCount ? starts[stack + 1] - start : 0;
+        if (stack < stackCount && (!length || !hasSamples(byStack, stack))) continue;
+        let shared = 0;
+        while (shared < depth && shared < length && all[start + shared] >> TYPE_BITS === open[shared]) shared++;
+        for (; depth > shared; depth--) {
+            if (!--calls[open[depth - 1]]) addAmount(total, open[depth - 1], gathered, depth);
+            addAmount(gathered, depth - 1, gathered, depth);
+            for (let lane = 0; lane < LANES; lane++) gathered[depth * LANES + lane] = 0;
+        }
+        if (!length) break;
+        const top = topOfStack(stack);
+        // The last shared frame may have been a class so far.
+        for (let at = start + Math.max(0, shared - 1); at <= top; at++) isMethod[all[at] >> TYPE_BITS] = 1;
+        for (; depth < length; depth++) calls[open[depth] = all[start + depth] >> TYPE_BITS]++;
+        addAmount(gathered, depth, byStack, stack);
+        addAmount(self, all[top] >> TYPE_BITS, byStack, stack);
+    }
+    return {self, total, isMethod};
 }

@@ -7,57 +7,54 @@ import {state} from './state.js';
 /** @typedef {import('./state.js').Step} Step */
 
 /**
- * Changes one stack in place, and gives its new length, or DROPPED.
+ * Changes one stack in place, and gives its new end, or DROPPED.
  * @callback Edit
- * @param {Int32Array} places where its frames are in the recorded stacks
- * @param {number} length
- * @param {Uint8Array} chosen 1 for each name that the step is about
+ * @param {Int32Array} items that stand for frames
+ * @param {number} start
+ * @param {number} end
+ * @param {Uint8Array} chosen 1 for each item that the step is about
  * @returns {number}
  */
 
 const DROPPED = -1;
 
-/** @param {number} place */
-const nameAt = place => recordedStacks.frames[place] >> TYPE_BITS;
-
-/** The depth of the outermost chosen frame, or the length. @type {Edit} */
-function firstChosen(places, length, chosen) {
-    let depth = 0;
-    while (depth < length && !chosen[nameAt(places[depth])]) depth++;
-    return depth;
+/** The place of the outermost chosen frame, or the end. @type {Edit} */
+function firstChosen(items, start, end, chosen) {
+    while (start < end && !chosen[items[start]]) start++;
+    return start;
 }
 
 /** @type {Edit} */
-function cutCallers(places, length, chosen) {
-    const first = firstChosen(places, length, chosen);
-    if (first === length) return DROPPED;
-    places.copyWithin(0, first, length);
-    return length - first;
+function cutCallers(items, start, end, chosen) {
+    const first = firstChosen(items, start, end, chosen);
+    if (first === end) return DROPPED;
+    items.copyWithin(start, first, end);
+    return end - (first - start);
 }
 
 /** @type {Edit} */
-function cutChosen(places, length, chosen) {
-    let kept = 0;
-    for (let depth = 0; depth < length; depth++) if (!chosen[nameAt(places[depth])]) places[kept++] = places[depth];
+function cutChosen(items, start, end, chosen) {
+    let kept = start;
+    for (let at = start; at < end; at++) if (!chosen[items[at]]) items[kept++] = items[at];
     return kept;
 }
 
 /** The innermost call takes the place of the outermost, and all between them goes. @type {Edit} */
-function cutRecursion(places, length, chosen) {
-    const first = firstChosen(places, length, chosen);
-    if (first === length) return length;
-    let last = length - 1;
-    while (!chosen[nameAt(places[last])]) last--;
-    places.copyWithin(first, last, length);
-    return length - (last - first);
+function cutRecursion(items, start, end, chosen) {
+    const first = firstChosen(items, start, end, chosen);
+    if (first === end) return end;
+    let last = end - 1;
+    while (!chosen[items[last]]) last--;
+    items.copyWithin(first, last, end);
+    return end - (last - first);
 }
 
 /** Of each run of chosen frames, the first stays. @type {Edit} */
-function cutRuns(places, length, chosen) {
-    let kept = 0;
-    for (let depth = 0, inRun = 0; depth < length; depth++) {
-        const isChosen = chosen[nameAt(places[depth])];
-        if (!(inRun & isChosen)) places[kept++] = places[depth];
+function cutRuns(items, start, end, chosen) {
+    let kept = start;
+    for (let at = start, inRun = 0; at < end; at++) {
+        const isChosen = chosen[items[at]];
+        if (!(inRun & isChosen)) items[kept++] = items[at];
         inRun = isChosen;
     }
     return kept;
@@ -68,7 +65,7 @@ export const ACTIONS = {
     focus: {title: 'Focus on this method', chip: 'focus on', key: 'o', edit: cutCallers},
     merge: {title: 'Merge it into its callers', chip: 'merge', key: 'e', edit: cutChosen},
     drop: {title: 'Drop its samples', chip: 'drop', key: 'd',
-        edit: (places, length, chosen) => firstChosen(places, length, chosen) < length ? DROPPED : length},
+        edit: (items, start, end, chosen) => firstChosen(items, start, end, chosen) < end ? DROPPED : end},
     recursion: {title: 'Fold its recursion', chip: 'fold recursion of', key: 'u', edit: cutRecursion},
     package: {title: 'Fold its package', chip: 'fold package', key: 'k', edit: cutRuns},
 };
@@ -79,27 +76,51 @@ export function stepFor(action, method) {
     return name ? {action, name} : null;
 }
 
-/** A package includes those below it. @param {Step} step */
-const chosenNames = ({action, name}) => Uint8Array.from(names, each =>
-    Number(action === 'package' ? each.startsWith(name) && /[./]/.test(each[name.length] ?? '') : each === name));
+/** 1 for each frame that a step is about. A package includes those below it. @param {Step} step */
+function chosenFrames({action, name}) {
+    const chosen = new Uint8Array(names.length << TYPE_BITS);
+    names.forEach((each, index) => {
+        if (action === 'package' ? each.startsWith(name) && /[./]/.test(each[name.length] ?? '') : each === name) {
+            chosen.fill(1, index << TYPE_BITS, index + 1 << TYPE_BITS);
+        }
+    });
+    return chosen;
+}
+
+/**
+ * Edits every stack in place, and moves them together.
+ * @param {Int32Array} items one for each recorded frame @param {Step[]} steps @param {Uint8Array[]} chosen by each
+ */
+function editStacks(items, steps, chosen) {
+    const edits = steps.map(step => ACTIONS[step.action].edit), from = recordedStacks.starts;
+    const starts = new Int32Array(stackCount + 1), kept = new Uint8Array(stackCount);
+    for (let stack = 0, at = 0; stack < stackCount; stack++) {
+        const start = from[stack];
+        let end = from[stack + 1];
+        for (let step = 0; step < edits.length && end !== DROPPED; step++) {
+            end = edits[step](items, start, end, chosen[step]);
+        }
+        kept[stack] = Number(end !== DROPPED);
+        if (end > start && at < start) items.copyWithin(at, start, end);
+        starts[stack + 1] = at += Math.max(0, end - start);
+    }
+    return {starts, kept};
+}
 
 /** @param {Step[]} steps */
 function applySteps(steps) {
-    const edits = steps.map(step => ({edit: ACTIONS[step.action].edit, chosen: chosenNames(step)}));
-    const {starts: from, frames: recorded} = recordedStacks, kept = new Uint8Array(stackCount);
-    const starts = new Int32Array(stackCount + 1), origins = new Int32Array(recorded.length);
-    const edited = new Int32Array(recorded.length);
-    let places = new Int32Array(0);
-    for (let stack = 0, at = 0; stack < stackCount; stack++) {
-        let length = from[stack + 1] - from[stack];
-        if (length > places.length) places = new Int32Array(2 * length);
-        for (let depth = 0; depth < length; depth++) places[depth] = from[stack] + depth;
-        for (const {edit, chosen} of edits) if (length !== DROPPED) length = edit(places, length, chosen);
-        for (let depth = 0; depth < length; depth++, at++) edited[at] = recorded[origins[at] = places[depth]];
-        kept[stack] = Number(length !== DROPPED);
-        starts[stack + 1] = at;
-    }
-    return {stacks: {starts, frames: edited, origins}, kept: kept.includes(0) ? kept : null};
+    const recorded = recordedStacks.frames, frames = recorded.slice(), chosen = steps.map(chosenFrames);
+    const {starts, kept} = editStacks(frames, steps, chosen);
+    /** @type {Int32Array | undefined} */
+    let places;
+    // Only the cost by line needs them.
+    const findOrigins = () => {
+        if (places) return places;
+        places = recorded.map((_, place) => place);
+        editStacks(places, steps, chosen.map(byFrame => new Uint8Array(recorded.map(frame => byFrame[frame]))));
+        return places;
+    };
+    return {stacks: {starts, frames, findOrigins}, kept: kept.includes(0) ? kept : null};
 }
 
 /** @type {ReturnType<typeof remembered<{stacks: import('./data.js').Stacks, kept: Uint8Array | null}>>} */
