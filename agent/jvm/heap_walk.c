@@ -16,7 +16,8 @@ enum {
     REGION_SHIFT = 24,
     REGION_BYTES = 1 << (REGION_SHIFT - 6), // a bit for each 8 bytes
     CLOCK_PERIOD = 1024,
-    NO_NUMBER = MAX_STEPS,
+    PREFETCH_DISTANCE = 32,
+    SPARSE = 6, // a map with this much room for each entry seldom needs a second probe
 };
 
 // An instance field's id is its offset, shifted. That of a static field points to a JNIid.
@@ -35,7 +36,21 @@ struct class_state {
 struct entry {
     uintptr_t object;
     struct heap_step via;
-    uint32_t next_element;
+    uint32_t class, next_element;
+};
+
+// The object that is being scanned.
+struct holder {
+    struct heap_step via;
+    size_t class;
+};
+
+// A reference that waits while its object and its mark are fetched, since both are seldom in the caches.
+struct pending {
+    uintptr_t object;
+    uint8_t *marks; // the byte that has its bit
+    struct heap_step step;
+    struct holder holder; // unless the step begins a path
 };
 
 struct walker {
@@ -43,18 +58,12 @@ struct walker {
     struct class_state *states;
     struct id_map by_klass, by_mirror, targets, steps; // each to an index + 1
     struct id_map regions;                             // to their bitmaps
-    uintptr_t last_region;
-    uint8_t *last_bitmap;
     struct entry *queue;
     size_t head, tail, missing;
+    struct pending pending[PREFETCH_DISTANCE];
+    size_t pending_head, pending_tail;
     uint32_t class_class; // the index + 1 of java.lang.Class
     bool has_gaps;        // some references could not be followed
-};
-
-// The object that is being scanned.
-struct holder {
-    struct entry entry;
-    uint32_t class, number; // the second of `entry.via`, once that is needed
 };
 
 bool heap_walk_prepare(const struct jvm_access *jvm) {
@@ -69,8 +78,8 @@ bool heap_walk_prepare(const struct jvm_access *jvm) {
     return heap_prepare(jvm->structs, jvm->layout, &(struct error){0}) == 0 && synthetic_layout.knows_classes;
 }
 
-static void *map_zeros(size_t size) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static void *map_zeros(size_t size, int flags) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -90,23 +99,17 @@ static bool require(struct walker *walker, bool succeeded) {
     return succeeded;
 }
 
-// False if it was marked before.
-static bool mark(struct walker *walker, uintptr_t object) {
-    uintptr_t region = object >> REGION_SHIFT, bit = (object & ((1 << REGION_SHIFT) - 1)) >> 3;
-    if (region != walker->last_region || !walker->last_bitmap) {
-        walker->last_region = region;
-        walker->last_bitmap = (uint8_t *)id_map_get(&walker->regions, region);
+// NULL when memory runs out.
+static uint8_t *marks_of(struct walker *walker, uintptr_t object) {
+    uintptr_t region = object >> REGION_SHIFT;
+    uint8_t *bitmap = (uint8_t *)id_map_get(&walker->regions, region);
+    if (UNLIKELY(!bitmap)) {
+        if (!require(walker, id_map_reserve(&walker->regions, SPARSE * walker->regions.count + 1) &&
+                                 (bitmap = map_zeros(REGION_BYTES, MAP_POPULATE))))
+            return NULL;
+        id_map_put(&walker->regions, region, (uintptr_t)bitmap);
     }
-    if (!walker->last_bitmap) {
-        if (!require(walker,
-                     id_map_reserve(&walker->regions, 1) && (walker->last_bitmap = map_zeros(REGION_BYTES))))
-            return false;
-        id_map_put(&walker->regions, region, (uintptr_t)walker->last_bitmap);
-    }
-    uint8_t *byte = walker->last_bitmap + bit / 8, mask = (uint8_t)(1 << bit % 8);
-    if (*byte & mask) return false;
-    *byte |= mask;
-    return true;
+    return bitmap + object / 64 % REGION_BYTES;
 }
 
 // The first step is STEP_UNKNOWN, which stands for those that there is no room for.
@@ -122,25 +125,26 @@ static uint32_t number_of(struct walker *walker, struct heap_step step) {
 }
 
 // A link between two objects of one class adds no step, so that a list or a tree has one path.
-static struct heap_step step_to(struct walker *walker, struct holder *holder, struct heap_step step,
-                                uint32_t class) {
-    if (!holder) return step;
-    if (class == holder->class && step.field < STEP_ELEMENT && class + 1 != walker->class_class)
-        return holder->entry.via;
-    if (holder->number == NO_NUMBER) holder->number = number_of(walker, holder->entry.via);
-    step.parent = holder->number;
+static struct heap_step step_to(struct walker *walker, const struct pending *reference, uint32_t class) {
+    struct heap_step step = reference->step;
+    if (step.field >= STEP_THREAD) return step;
+    if (class == reference->holder.class && step.field < STEP_ELEMENT && class + 1 != walker->class_class)
+        return reference->holder.via;
+    step.parent = number_of(walker, reference->holder.via);
     return step;
 }
 
-// `holder` is NULL for a root.
-static void reach(struct walker *walker, uintptr_t object, struct holder *holder, struct heap_step step) {
-    walker->has_gaps |= object == HEAP_UNREADABLE;
-    if (!heap_is_object(object) || !mark(walker, object)) return;
+static void visit_oldest_pending(struct walker *walker) {
+    const struct pending *reference = &walker->pending[walker->pending_head++ % PREFETCH_DISTANCE];
+    uintptr_t object = reference->object;
+    uint8_t mark = (uint8_t)(1 << object / 8 % 8);
+    if (*reference->marks & mark) return;
+    *reference->marks |= mark;
     walker->walk->visited++;
     uint32_t class = class_of(walker, object);
     uint64_t target = id_map_get(&walker->targets, object);
     if (target) {
-        walker->walk->targets[target - 1].last = step_to(walker, holder, step, class - 1);
+        walker->walk->targets[target - 1].last = step_to(walker, reference, class - 1);
         walker->walk->targets[target - 1].is_found = true;
         walker->missing--;
     }
@@ -148,10 +152,30 @@ static void reach(struct walker *walker, uintptr_t object, struct holder *holder
     if (!class || (!walker->states[class - 1].has_references && walker->states[class - 1].is_reached)) return;
     if (require(walker, walker->tail - walker->head < QUEUE_SIZE))
         walker->queue[walker->tail++ % QUEUE_SIZE] =
-            (struct entry){object, step_to(walker, holder, step, class - 1), 0};
+            (struct entry){object, step_to(walker, reference, class - 1), class - 1, 0};
 }
 
-static void scan_fields(struct walker *walker, struct holder *holder, uint32_t owner, bool are_static) {
+// Even a small object often lies in two cache lines.
+static void prefetch_object(uintptr_t object) {
+    enum { USUAL_SIZE = 32 };
+    prefetch((const void *)object);
+    prefetch((const void *)(object + USUAL_SIZE - 1));
+}
+
+static inline void reach(struct walker *walker, uintptr_t object, struct holder holder,
+                         struct heap_step step) {
+    walker->has_gaps |= object == HEAP_UNREADABLE;
+    uint8_t *marks = heap_is_object(object) ? marks_of(walker, object) : NULL;
+    if (!marks) return;
+    prefetch(marks);
+    prefetch_object(object);
+    if (walker->pending_tail - walker->pending_head == PREFETCH_DISTANCE) visit_oldest_pending(walker);
+    walker->pending[walker->pending_tail++ % PREFETCH_DISTANCE] =
+        (struct pending){object, marks, step, holder};
+}
+
+static void scan_fields(struct walker *walker, uintptr_t object, struct holder holder, uint32_t owner,
+                        bool are_static) {
     const struct heap_classes *classes = walker->walk->classes;
     const struct heap_class *class = heap_class_at(classes, owner);
     walker->has_gaps |= class->hides_references && !are_static;
@@ -163,47 +187,51 @@ static void scan_fields(struct walker *walker, struct holder *holder, uint32_t o
             continue;
         }
         intptr_t offset = are_static ? peek_i32(id + JNI_ID_OFFSET) : (intptr_t)(id >> FIELD_ID_SHIFT);
-        reach(walker, heap_field(holder->entry.object, offset), holder,
-              (struct heap_step){.class = are_static ? owner : holder->class, .field = i});
+        reach(walker, heap_field(object, offset), holder,
+              (struct heap_step){0, are_static ? owner : holder.class, i});
     }
 }
 
 // The rest of a long array goes back to the end of the queue that it came from.
-static void scan_elements(struct walker *walker, struct holder *holder, bool is_newest) {
-    struct entry rest = holder->entry;
+static void scan_elements(struct walker *walker, struct entry rest, struct holder holder, bool is_newest) {
     int64_t length = peek_i32(rest.object + vm.array_length), first = rest.next_element;
     int64_t end = MIN(length, first + ELEMENTS_AT_ONCE), size = heap.is_narrow ? 4 : 8;
     rest.next_element = (uint32_t)end;
     if (end < length && require(walker, walker->tail - walker->head < QUEUE_SIZE))
         walker->queue[(is_newest ? walker->tail++ : --walker->head) % QUEUE_SIZE] = rest;
     for (int64_t i = first; i < end; i++)
-        reach(walker, heap_field(rest.object, walker->states[holder->class].elements_offset + i * size),
-              holder, (struct heap_step){.class = holder->class, .field = STEP_ELEMENT});
+        reach(walker, heap_field(rest.object, walker->states[holder.class].elements_offset + i * size),
+              holder, (struct heap_step){0, holder.class, STEP_ELEMENT});
 }
 
 static void scan(struct walker *walker, struct entry entry, bool is_newest) {
-    uint32_t class = class_of(walker, entry.object);
-    walker->has_gaps |= !class;
-    if (!class) return;
-    struct holder holder = {entry, class - 1, NO_NUMBER};
+    struct holder holder = {entry.via, entry.class};
+    uint32_t class = entry.class + 1;
     struct class_state *state = &walker->states[holder.class];
     if (!state->is_reached)
-        reach(walker, state->mirror, &holder, (struct heap_step){.class = holder.class, .field = STEP_CLASS});
+        reach(walker, state->mirror, holder, (struct heap_step){0, holder.class, STEP_CLASS});
     state->is_reached = true;
     if (state->elements_offset) {
-        scan_elements(walker, &holder, is_newest);
+        scan_elements(walker, entry, holder, is_newest);
         return;
     }
     uint64_t described = class == walker->class_class ? id_map_get(&walker->by_mirror, entry.object) : 0;
-    if (described) scan_fields(walker, &holder, (uint32_t)described - 1, true);
+    if (described) scan_fields(walker, entry.object, holder, (uint32_t)described - 1, true);
     for (uint32_t owner = class; owner; owner = walker->states[owner - 1].super)
-        scan_fields(walker, &holder, owner - 1, false);
+        scan_fields(walker, entry.object, holder, owner - 1, false);
 }
 
 static void drain(struct walker *walker) {
-    for (size_t turn = 1; walker->head != walker->tail && walker->missing; turn++) {
+    for (size_t turn = 1; walker->missing; turn++) {
         if (!(turn % CLOCK_PERIOD) && !require(walker, monotonic_ns() < walker->walk->deadline)) return;
+        if (walker->head == walker->tail) {
+            if (walker->pending_head == walker->pending_tail) return;
+            visit_oldest_pending(walker);
+            continue;
+        }
         bool is_newest = walker->tail - walker->head > QUEUE_SIZE / 2;
+        if (!is_newest)
+            prefetch_object(walker->queue[(walker->head + PREFETCH_DISTANCE) % QUEUE_SIZE].object);
         scan(walker, walker->queue[(is_newest ? --walker->tail : walker->head++) % QUEUE_SIZE], is_newest);
     }
 }
@@ -240,13 +268,16 @@ static void reach_roots(struct walker *walker, uint32_t field) {
     const struct heap_walk *walk = walker->walk;
     for (size_t i = 0; i < walk->root_count; i++)
         if (walk->roots[i].field == field)
-            reach(walker, address_of(walk->roots[i].object), NULL, (struct heap_step){.field = field});
+            reach(walker, address_of(walk->roots[i].object), (struct holder){0},
+                  (struct heap_step){.field = field});
 }
 
 // A field says more than a local variable that refers to the same object, so those come last.
 static void search(struct walker *walker, size_t class_count) {
     struct heap_walk *walk = walker->walk;
     number_of(walker, (struct heap_step){.field = STEP_UNKNOWN});
+    require(walker, id_map_reserve(&walker->by_klass, SPARSE * class_count) &&
+                        id_map_reserve(&walker->targets, SPARSE * walk->target_count));
     describe_classes(walker, class_count);
     for (size_t i = 0; i < walk->target_count; i++) {
         uintptr_t object = address_of(walk->targets[i].object);
@@ -255,7 +286,8 @@ static void search(struct walker *walker, size_t class_count) {
     walker->missing = walker->targets.count;
     for (size_t i = 0; i < class_count; i++)
         if (heap_class_at(walk->classes, i)->is_permanent)
-            reach(walker, walker->states[i].mirror, NULL, (struct heap_step){.field = STEP_STATICS});
+            reach(walker, walker->states[i].mirror, (struct holder){0},
+                  (struct heap_step){.field = STEP_STATICS});
     for (uint32_t field = STEP_THREAD; field <= STEP_NATIVE; field++) {
         reach_roots(walker, field);
         drain(walker);
@@ -271,7 +303,8 @@ void heap_walk_run(struct heap_walk *walk) {
     size_t class_count = walk->classes->list.size / sizeof(struct heap_class);
     struct walker walker = {.walk = walk,
                             .states = calloc(class_count, sizeof *walker.states),
-                            .queue = map_zeros(QUEUE_SIZE * sizeof *walker.queue)};
+                            .queue = map_zeros(QUEUE_SIZE * sizeof *walker.queue, 0)};
+    if (walker.queue) madvise(walker.queue, QUEUE_SIZE * sizeof *walker.queue, MADV_HUGEPAGE);
     bool fits_keys =
         MAX(class_count, walk->classes->fields.size / sizeof(struct heap_class_field)) < STEP_ELEMENT;
     if (require(&walker, walker.states && walker.queue && fits_keys)) search(&walker, class_count);

@@ -21,8 +21,8 @@ enum {
 
 // One reference on a path. The fields from STEP_THREAD on begin a path, and have no parent and no class.
 struct heap_step {
-    uint32_t parent;       // the number of the step before it
-    uint32_t class, field; // of the holder, as indexes in `classes`
+    uint64_t parent : 20;            // the number of the step before it
+    uint64_t class : 22, field : 22; // of the holder, as indexes in `classes`
 };
 
 struct heap_walk_root {
