@@ -15,6 +15,9 @@
 // Where a sender leaves its messages once its agent has gone.
 #define SPOOL_LOG "push.log"
 
+// The name of a default spool is this, the user's id, a dash, and a hash of eight digits.
+#define DEFAULT_SPOOL_PREFIX "contrail-spool-"
+
 struct spool_file {
     int64_t time; // nanoseconds since 1970
     uint32_t writer;

@@ -61,9 +61,20 @@ static int open_locked(const char *option, const char *path, struct stat *status
     return result ? result : fd;
 }
 
+// When a program crashes again and again soon after its start, the first recording is the one that tells why.
+static void keep_if_much_longer(const char *earlier, off_t new_size) {
+    struct stat status;
+    char *kept = stat(earlier, &status) == 0 && status.st_size / 2 >= new_size
+                     ? file_name_extend(earlier, "long")
+                     : NULL;
+    if (kept && rename(earlier, kept) == 0) log_message(LOG_WARN, "%s is now %s", earlier, kept);
+    free(kept);
+}
+
 // By the real path, so that a link stays one.
-static bool move_aside(const char *path) {
+static bool move_aside(const char *path, off_t size) {
     char *real = realpath(path, NULL), *aside = real ? file_name_extend(real, "unfinished") : NULL;
+    if (aside) keep_if_much_longer(aside, size);
     bool has_moved = aside && rename(real, aside) == 0;
     if (has_moved)
         log_message(LOG_WARN, "%s held a recording that was not finished. It is now %s", path, aside);
@@ -80,7 +91,7 @@ int open_output_file(const char *option, const char *path, bool truncate, struct
     struct stat status = {0};
     int fd = open_locked(option, path, &status, error);
     if (fd < 0 || !truncate || !S_ISREG(status.st_mode)) return fd;
-    if (jfr_file_is_unfinished(fd) && move_aside(path)) {
+    if (jfr_file_is_unfinished(fd) && move_aside(path, status.st_size)) {
         mode_t mode = status.st_mode & 0777;
         close_output_file(fd);
         if ((fd = open_locked(option, path, &status, error)) < 0) return fd;

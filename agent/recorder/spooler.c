@@ -75,7 +75,8 @@ static void name_default_spool(char path[PATH_MAX], const struct fleet_options *
         hash = hash_bytes(hash, options->dropped_labels.list[i], strlen(options->dropped_labels.list[i]));
     const char *temporary = variable("TMPDIR");
     if (!temporary || access(temporary, W_OK | X_OK) != 0) temporary = "/tmp";
-    snprintf(path, PATH_MAX, "%s/contrail-spool-%u-%08" PRIx32, temporary, geteuid(), (uint32_t)hash);
+    snprintf(path, PATH_MAX, "%s/" DEFAULT_SPOOL_PREFIX "%u-%08" PRIx32, temporary, geteuid(),
+             (uint32_t)hash);
 }
 
 static int make_folder(const struct fleet_options *options, struct error *error) {

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_LOCKS = 512, MAX_DEADLOCKS = 1024 };
+enum { LOCKS_PER_CHECK = 512, MAX_DEADLOCKS = 1024 };
 
 // A waiter in the graph.
 struct node {
@@ -15,21 +15,31 @@ struct node {
     const struct node *visit; // where the search that reached it began
 };
 
-static void link_nodes(struct observer *observer, struct node *nodes, size_t count) {
-    struct id_map by_thread = {0}, first_waiters = {0};
-    for (size_t i = 0; i < count; i++) id_map_put(&by_thread, nodes[i].waiter->id, i + 1);
-    for (size_t i = 0; i < count; i++) {
-        const struct waiter *waiter = nodes[i].waiter;
-        uint64_t first = id_map_get(&first_waiters, waiter->lock);
-        if (first) {
-            nodes[i].next = nodes[first - 1].next;
-        } else if (first_waiters.count < MAX_LOCKS && id_map_put(&first_waiters, waiter->lock, i + 1)) {
-            uint64_t holder = id_map_get(&by_thread, find_holder(observer, waiter).id);
-            nodes[i].next = holder ? &nodes[holder - 1] : NULL;
-        }
+struct graph {
+    struct node *nodes;
+    size_t count;
+    struct id_map by_thread, first_waiters; // a node's index plus 1, by its thread and by its lock
+};
+
+// Finding a holder is the costly step, so it is done once for each lock.
+static void link_node(struct graph *graph, struct observer *observer, struct node *node) {
+    uint64_t first = id_map_get(&graph->first_waiters, node->waiter->lock);
+    if (first) {
+        node->next = graph->nodes[first - 1].next;
+    } else if (id_map_put(&graph->first_waiters, node->waiter->lock, node - graph->nodes + 1)) {
+        uint64_t holder = id_map_get(&graph->by_thread, find_holder(observer, node->waiter).id);
+        node->next = holder ? &graph->nodes[holder - 1] : NULL;
     }
-    id_map_free(&by_thread);
-    id_map_free(&first_waiters);
+}
+
+// Follows the holders from a node. Returns a member of the cycle that they run into, if that is a new one.
+static const struct node *find_cycle(struct graph *graph, struct observer *observer, struct node *start) {
+    struct node *node = start;
+    for (; node && !node->visit; node = node->next) {
+        node->visit = start;
+        link_node(graph, observer, node);
+    }
+    return node && node->visit == start && node->next != node ? node : NULL;
 }
 
 // Where no hook saw the wait begin, the thread's CPU time shows that it is still the same wait. A thread
@@ -99,16 +109,21 @@ static void check_cycle(struct deadlocks *deadlocks, struct observer *observer, 
 bool deadlocks_check(struct deadlocks *deadlocks, struct observer *observer, const struct waiter *waiters,
                      size_t count, int64_t stale_before) {
     struct id_map suspects = {0};
-    struct node *nodes = count > 1 ? calloc(count, sizeof *nodes) : NULL;
-    for (size_t i = 0; nodes && i < count; i++) nodes[i].waiter = &waiters[i];
-    if (nodes) link_nodes(observer, nodes, count);
-    for (size_t i = 0; nodes && i < count; i++) {
-        struct node *node = &nodes[i];
-        for (; node && !node->visit; node = node->next) node->visit = &nodes[i];
-        if (node && node->visit == &nodes[i] && node->next != node)
-            check_cycle(deadlocks, observer, node, stale_before, &suspects);
+    struct graph graph = {.nodes = count > 1 ? calloc(count, sizeof *graph.nodes) : NULL};
+    for (; graph.nodes && graph.count < count; graph.count++) {
+        graph.nodes[graph.count].waiter = &waiters[graph.count];
+        id_map_put(&graph.by_thread, waiters[graph.count].id, graph.count + 1);
     }
-    free(nodes);
+    size_t searched = 0;
+    for (; searched < graph.count && graph.first_waiters.count < LOCKS_PER_CHECK; searched++) {
+        struct node *start = &graph.nodes[(deadlocks->first_waiter + searched) % count];
+        const struct node *cycle = find_cycle(&graph, observer, start);
+        if (cycle) check_cycle(deadlocks, observer, cycle, stale_before, &suspects);
+    }
+    if (!suspects.count) deadlocks->first_waiter += searched;
+    free(graph.nodes);
+    id_map_free(&graph.by_thread);
+    id_map_free(&graph.first_waiters);
     id_map_free(&deadlocks->suspects);
     deadlocks->suspects = suspects;
     return suspects.count;

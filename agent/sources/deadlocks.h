@@ -11,6 +11,7 @@
 struct deadlocks {
     struct id_map suspects; // the fingerprints of the cycles that only the last check saw
     struct id_map recorded; // by a deadlock's id, the time when it was last recorded
+    size_t first_waiter;    // a check of very many locks goes on where the last one stopped
 };
 
 // Records again those that were last recorded before `stale_before`. True if a cycle awaits the next check.

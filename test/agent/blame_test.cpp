@@ -89,6 +89,12 @@ TEST_P(Blame, FallsOnThePlantedMethodAndADeadlockIsFound) {
     EXPECT_THAT(summary, ContainsRegex("Blame +[^ ]+, for job=(latch|virtual_latch|notifyAll), cost /"));
 }
 
+TEST_P(Blame, FindsADeadlockAmongAThousandOtherLocks) {
+    if (GetParam().version != newest_jdk().version) GTEST_SKIP() << "one JDK is enough";
+    Process program(java("lock=10ms,loglevel=warn", {"Blame$Crowded"}), {.directory = dir.path()});
+    EXPECT_TRUE(program.wait_for_output("\"credit\" waits for a Blame$Account"));
+}
+
 using BlameOfWall = Blame;
 ON_EVERY_JDK(BlameOfWall);
 

@@ -80,6 +80,16 @@ TEST_F(Recovery, ARestartKeepsTheLatestUnfinishedRecording) {
     EXPECT_EQ(numbers_in("out.jfr"), Numbers{4});
 }
 
+TEST_F(Recovery, ACrashLoopKeepsTheLongRecordingThatBeganIt) {
+    record_and_kill("out.jfr", "out.jfr", 1111111);
+    std::filesystem::resize_file(dir / "out.jfr", 3 * std::filesystem::file_size(dir / "out.jfr"));
+    const std::string first = read_file(dir / "out.jfr");
+    for (int number : {2222222, 3333333, 4444444}) record_and_kill("out.jfr", "out.jfr", number);
+    EXPECT_EQ(names(), (Names{"out.jfr", "out.unfinished.jfr", "out.unfinished.long.jfr"}));
+    EXPECT_EQ(numbers_in("out.unfinished.jfr"), Numbers{3333333});
+    EXPECT_TRUE(read_file(dir / "out.unfinished.long.jfr") == first);
+}
+
 TEST_F(Recovery, AnExecIsNoCrash) {
     succeed(host({"start,file=out.jfr", "@emit:1", "@exec"}));
     succeed(host({"start,file=out.jfr"}));

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <filesystem>
 #include <fstream>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -223,6 +224,25 @@ TEST_F(Sending, TenantsWithOtherCertificatesShareNoSpool) {
     std::string first = spool_of("a.pem");
     EXPECT_EQ(spool_of("a.pem"), first);
     EXPECT_NE(spool_of("b.pem"), first);
+}
+
+TEST_F(Sending, ASpoolThatWasLeftAWeekAgoIsDeleted) {
+    namespace fs = std::filesystem;
+    const std::string own = "contrail-spool-" + std::to_string(geteuid());
+    auto leave = [&](const std::string &name, int days) {
+        fs::create_directory(dir / name);
+        write_file(dir / name + "/1700000000000000000-00000001.jfr", "FLR");
+        fs::last_write_time(dir / name, fs::file_time_type::clock::now() - std::chrono::hours(24 * days));
+        return dir / name;
+    };
+    std::string abandoned = leave(own + "-0000000a", 8), recent = leave(own + "-0000000b", 6),
+                named = leave(own + "-mine", 8);
+    Receiver receiver({"server"});
+    Store jvm(store("collector=" + receiver.url()), launch({"TMPDIR=" + dir.path()}));
+    EXPECT_TRUE(jvm.wait_for_output(abandoned + " for a week. Recordings deleted: 1"));
+    EXPECT_FALSE(fs::exists(abandoned));
+    EXPECT_FALSE(fs::is_empty(recent));
+    EXPECT_FALSE(fs::is_empty(named));
 }
 
 TEST_F(Sending, TheSenderTakesNothingOfTheProgramsAndLeavesNoZombie) {

@@ -163,6 +163,25 @@ public class Blame {
         start("credit", "job", "credit", () -> transfer(Contention.holding(ledger), account, both));
     }
 
+    /** A deadlock among more locks with waiters than one search covers. It never ends. */
+    static final class Crowded {
+        static void crowd() {
+            for (int i = 0; i < 550; i++) {
+                Lock held = new ReentrantLock();
+                held.lock();
+                new Thread(null, held::lock, "crowd", 128 << 10).start();
+            }
+        }
+
+        public static void main(String[] args) throws InterruptedException {
+            Natives.load();
+            crowd();
+            deadlock();
+            crowd();
+            Thread.currentThread().join();
+        }
+    }
+
     static void scenes(String prefix) throws InterruptedException {
         behindLock(prefix + "reentrant", Contention.holding(new ReentrantLock()), () -> query(HOLD_MILLIS));
         CompletableFuture<String> future = new CompletableFuture<>();

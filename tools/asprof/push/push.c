@@ -1,5 +1,6 @@
 #include "asprof/push/push.h"
 
+#include "asprof/push/abandoned.h"
 #include "asprof/push/delivery.h"
 #include "asprof/push/shutdown.h"
 #include "base/clock.h"
@@ -189,6 +190,7 @@ static int prepare(struct sender *sender, struct settings *settings, struct erro
     // An agent has put what the variables say into its recordings.
     if (settings->agent) {
         push_log(PACKET_READY, "%s", destination);
+        if (settings->spool) remove_abandoned_spools(settings->spool);
         return 0;
     }
     struct buffer warnings = {0};
