@@ -15,7 +15,7 @@ source "$(dirname "$0")/../scripts/lib/bench.sh"
 
 readonly ROUNDS=${CONTRAIL_BENCH_ROUNDS:-20} WARM_UP=${CONTRAIL_BENCH_WARM_UP:-180}
 readonly CORE=${CONTRAIL_BENCH_CORE:-$(taskset -pc $$ | grep -o '[0-9]*$')}
-readonly PROGRAMS=(H2 javac Lucene Spring) ALL=event=cpu,alloc,lock,wall
+readonly PROGRAMS=(H2 javac Lucene Spring) ALL=event=cpu,alloc,lock,wall LEAKS=live,memory
 ((ROUNDS > 1)) || die "an error needs at least two rounds"
 [[ $# == 0 || " ${PROGRAMS[*]} " == *" $1 "* ]] || die "there is no program '$1'; the programs are ${PROGRAMS[*]}"
 path=$work:$(jars async-profiler h2 lucene-core)
@@ -75,6 +75,8 @@ check_targets() {
     if [[ $1 == H2 ]]; then
         read -r cpu error < <(estimate contrail event=cpu 2)
         check 'event=cpu adds at most 1%' "$cpu - 1 <= 2 * $error"
+        read -r cpu error < <(estimate contrail $LEAKS 2)
+        check 'live and memory add at most 2%' "$cpu - 2 <= 2 * $error"
     fi
     if [[ $1 == Spring ]]; then
         read -r cpu error < <(estimate contrail requests 2)
@@ -98,7 +100,7 @@ for program in "${PROGRAMS[@]}"; do
     if (($# < 2)); then
         sets=(off "$ALL" "peer:$ALL")
         [[ $program != Spring ]] || sets+=(requests)
-        [[ $program != H2 ]] || sets+=(event=cpu peer:event=cpu)
+        [[ $program != H2 ]] || sets+=(event=cpu peer:event=cpu "$LEAKS")
     fi
     ours=() peers=()
     for options in "${sets[@]}"; do
