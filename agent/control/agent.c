@@ -131,7 +131,6 @@ static enum command_status start(struct options *options, struct reply *reply) {
     if (result) return result == -EINVAL ? COMMAND_BAD_OPTIONS : COMMAND_BAD_FILE;
     // A child's standard output may be what its parent has started it for.
     if (recorder_writes_sibling() && !agent.session.options->log) log_command_to_stderr();
-    reply->is_notice = true;
     if (agent.jvm_is_starting) {
         cpu_warm_up(agent.session.options);
         return COMMAND_DONE;
@@ -165,7 +164,6 @@ static int acknowledge_stop(struct reply *reply) {
         result = fail(&reply->error, EIO, "Profiling stopped, but nothing could be written to %s",
                       agent.session.options->file);
     buffer_free(&path);
-    reply->is_notice = true;
     return result;
 }
 
@@ -256,11 +254,10 @@ static enum command_status execute(const char *command, struct reply *reply, enu
     bool has_no_caller = origin != FROM_A_CALLER;
     bool starts = options.action == ACTION_START || options.action == ACTION_RESUME;
     if (is_valid && starts) session_install_hooks(&options);
-    if (options.log_level == LOG_AS_BEFORE && options.action != ACTION_STOP && options.action != ACTION_DUMP)
-        options.log_level = LOG_INFO;
+    bool follows_start = options.action == ACTION_STOP || options.action == ACTION_DUMP;
 
     pthread_mutex_lock(&agent.mutex);
-    if (log_begin_command(options.log, options.log_level, &log_error) != 0 && is_valid) {
+    if (log_begin_command(options.log, options.log_level, follows_start, &log_error) != 0 && is_valid) {
         reply->error = log_error;
         is_valid = false;
     }

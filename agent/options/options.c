@@ -42,7 +42,7 @@ static int parse(struct options *options, const char *command, struct error *err
         .chunk_size = 100 << 20,
         .chunk_time = 3600 * NS_PER_SECOND,
         .fleet = {.upload = NOT_GIVEN, .spool_size = NOT_GIVEN},
-        .log_level = LOG_AS_BEFORE,
+        .log_level = LOG_UNSET,
     };
     options_turn_sources_off(options);
     options->text = fleet_options_expand(command ? command : "", &options->warnings);

@@ -22,10 +22,11 @@ static struct {
     pthread_mutex_t mutex;
     struct log_target lasting, command;
     bool in_command;
+    bool shares_messages; // the command's go to the lasting log, though its reply does not
 } logs = {.mutex = PTHREAD_MUTEX_INITIALIZER, .lasting = {STDOUT_FILENO, .level = LOG_INFO}};
 
-int log_begin_command(const char *path, enum log_level level, struct error *error) {
-    if (level == LOG_AS_BEFORE) level = logs.lasting.level;
+int log_begin_command(const char *path, enum log_level level, bool follows_start, struct error *error) {
+    if (level == LOG_UNSET) level = follows_start ? logs.lasting.level : LOG_INFO;
     struct log_target target = {STDOUT_FILENO, .level = level};
     int result = 0;
     if (path && strcmp(path, "stderr") == 0) {
@@ -43,6 +44,7 @@ int log_begin_command(const char *path, enum log_level level, struct error *erro
     pthread_mutex_lock(&logs.mutex);
     logs.command = target;
     logs.in_command = true;
+    logs.shares_messages = follows_start && !path;
     pthread_mutex_unlock(&logs.mutex);
     return result;
 }
@@ -68,7 +70,9 @@ void log_command_to_stderr(void) {
 
 static void write_text(enum log_level level, const void *text, size_t size) {
     pthread_mutex_lock(&logs.mutex);
-    struct log_target target = logs.in_command ? logs.command : logs.lasting;
+    bool is_shared = logs.shares_messages && level != LOG_NONE;
+    struct log_target target = logs.in_command && !is_shared ? logs.command : logs.lasting;
+    if (logs.in_command) target.level = logs.command.level;
     // asprof deletes its log once it has shown it. What happens later must not go unseen.
     struct stat status;
     agent_fds_begin_use();

@@ -5,11 +5,11 @@
 
 #include <stdbool.h>
 
-enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE, LOG_AS_BEFORE };
+enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE, LOG_UNSET };
 
-// Messages go here until log_end_command. `path` may be NULL, "stdout" or "stderr". LOG_AS_BEFORE is the
-// level of the last recording.
-int log_begin_command(const char *path, enum log_level level, struct error *error);
+// Messages go here until log_end_command. `path` may be NULL, "stdout" or "stderr". If the command
+// `follows_start`, the path and the level that it leaves unset are those of the last recording.
+int log_begin_command(const char *path, enum log_level level, bool follows_start, struct error *error);
 
 // With `keep`, messages go on to the command's log, as those of a recording that it started should.
 void log_end_command(bool keep);

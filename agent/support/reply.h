@@ -7,6 +7,5 @@
 struct reply {
     struct buffer output; // the caller frees it
     bool went_to_file;    // the command's output is in the file that it named
-    bool is_notice;       // the output only acknowledges the command, as "Profiling started" does
     struct error error;   // unless the status is COMMAND_DONE; also sent to a log file that the command names
 };

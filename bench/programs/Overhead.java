@@ -54,7 +54,7 @@ public class Overhead {
         }
 
         void start(String options) throws IOException {
-            ask("start,quiet," + options + ",file=" + file);
+            ask("start,quiet,loglevel=error," + options + ",file=" + file);
         }
 
         /** In nanoseconds, or 0 if the profiler does not say. */

@@ -89,10 +89,11 @@ TEST_P(Blame, FallsOnThePlantedMethodAndADeadlockIsFound) {
     EXPECT_THAT(summary, ContainsRegex("Blame +[^ ]+, for job=(latch|virtual_latch|notifyAll), cost /"));
 }
 
-TEST_P(Blame, FindsADeadlockAmongAThousandOtherLocks) {
+TEST_P(Blame, FindsEveryDeadlockAmongSixHundredLocks) {
     if (GetParam().version != newest_jdk().version) GTEST_SKIP() << "one JDK is enough";
     Process program(java("lock=10ms,loglevel=warn", {"Blame$Crowded"}), {.directory = dir.path()});
-    EXPECT_TRUE(program.wait_for_output("\"credit\" waits for a Blame$Account"));
+    for (int i = 0; i < 300; i++)
+        ASSERT_TRUE(program.wait_for_output("\"there" + std::to_string(i) + "\" waits for")) << i;
 }
 
 using BlameOfWall = Blame;

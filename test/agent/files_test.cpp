@@ -154,6 +154,15 @@ TEST_F(Files, LogOptionsSteerTheMessages) {
     EXPECT_EQ(read_file(dir / "agent.log"), warning + "Profiling started\n");
 }
 
+TEST_F(Files, AStopAndADumpKeepToTheLogOfTheStart) {
+    auto result =
+        succeed(host({"start,file=out.jfr,log=agent.log", "dump,first", "stop,second", "status,third"}));
+    EXPECT_THAT(read_file(dir / "agent.log"),
+                testing::AllOf(HasSubstr("argument: first"), HasSubstr("argument: second")));
+    EXPECT_THAT(result.out, testing::Not(HasSubstr("argument: second")));
+    EXPECT_THAT(result.out, HasSubstr("argument: third"));
+}
+
 TEST_F(Files, TwoProcessesNeverShareAFile) {
     Process first(host({"start,file=out.jfr", "@emit:1", "status", "@sleep:60000"}),
                   {.directory = dir.path()});

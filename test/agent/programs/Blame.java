@@ -163,22 +163,15 @@ public class Blame {
         start("credit", "job", "credit", () -> transfer(Contention.holding(ledger), account, both));
     }
 
-    /** A deadlock among more locks with waiters than one search covers. It never ends. */
+    /** Deadlocks of more locks than one search covers. It never ends. */
     static final class Crowded {
-        static void crowd() {
-            for (int i = 0; i < 550; i++) {
-                Lock held = new ReentrantLock();
-                held.lock();
-                new Thread(null, held::lock, "crowd", 128 << 10).start();
+        public static void main(String[] args) {
+            for (int i = 0; i < 300; i++) {
+                Consumer<Runnable> a = Contention.holding(new ReentrantLock()), b = Contention.holding(new ReentrantLock());
+                CountDownLatch both = new CountDownLatch(2);
+                new Thread(() -> transfer(a, b, both), "there" + i).start();
+                new Thread(() -> transfer(b, a, both), "back" + i).start();
             }
-        }
-
-        public static void main(String[] args) throws InterruptedException {
-            Natives.load();
-            crowd();
-            deadlock();
-            crowd();
-            Thread.currentThread().join();
         }
     }
 
