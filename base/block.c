@@ -11,10 +11,21 @@
 // malloc maps a block above the second size by itself, and then moves it without a copy.
 enum { MIN_TO_RETURN = 16 << 10, MAX_TO_COPY = 32 << 20 };
 
-void block_release(void *block, size_t size) {
+static void advise(void *block, size_t size, int advice) {
     uintptr_t page = (uintptr_t)getpagesize();
     uintptr_t start = ALIGN_UP((uintptr_t)block, page), end = ((uintptr_t)block + size) & -page;
-    if (block && size >= MIN_TO_RETURN && end > start) madvise((void *)start, end - start, MADV_DONTNEED);
+    if (size >= MIN_TO_RETURN && end > start) madvise((void *)start, end - start, advice);
+}
+
+void *block_for_table(size_t count, size_t size) {
+    enum { POPULATE_WRITE = 23 }; // Linux 5.14; an older one refuses it, which does no harm
+    void *block = calloc(count, size);
+    if (block) advise(block, count * size, POPULATE_WRITE);
+    return block;
+}
+
+void block_release(void *block, size_t size) {
+    if (block) advise(block, size, MADV_DONTNEED);
     free(block);
 }
 

@@ -6,7 +6,7 @@
 
 static bool grow_to(struct id_map *map, size_t capacity) {
     struct id_map larger = {.capacity = capacity, .count = map->count};
-    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+    larger.entries = block_for_table(larger.capacity, sizeof *larger.entries);
     if (!larger.entries) return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value) *id_map_probe(&larger, map->entries[i].key) = map->entries[i];

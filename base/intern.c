@@ -23,7 +23,7 @@ static bool grow(struct intern_table *table) {
         block_resize(table->items, table->capacity / 2 * sizeof *items, capacity / 2 * sizeof *items);
     if (!items) return false;
     table->items = items;
-    uint32_t *slots = calloc(capacity, sizeof *slots);
+    uint32_t *slots = block_for_table(capacity, sizeof *slots);
     if (!slots) return false;
     for (uint32_t number = 0; number < table->count; number++) {
         uint32_t index = items[number].hash & (capacity - 1);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/input_limits.h"
+#include "base/parallel.h"
 #include "jfr/format.h"
 #include "jfr/reader/value.h"
 
@@ -24,6 +25,7 @@ enum {
     SHORT_RECORD = 128,
     MAX_RARE_OF_A_TYPE = 4096,
     MAX_RARE = 1 << 16,
+    LARGE_CHECKPOINT = 256 << 10,
 };
 
 #define MAX_TIME (INT64_C(1) << 62)
@@ -189,8 +191,61 @@ static NOINLINE void list_as_rare(struct jfr_chunk *chunk, struct jfr_content *c
     content->listed_count += !chunk->rare.failed;
 }
 
+// Some producers put all constants into one checkpoint at the end. Another core reads it into a copy of the
+// chunk while this one indexes the events.
+struct read_ahead {
+    struct jfr_chunk copy;
+    size_t at, end; // `at` is 0 if nothing is read ahead
+    struct task *task;
+};
+
+static void read_last_checkpoint(void *data) {
+    struct read_ahead *ahead = data;
+    ahead->end = read_checkpoint(&ahead->copy, read_head(&ahead->copy, ahead->at).fields, true);
+}
+
+static void begin_read_ahead(const struct jfr_chunk *chunk, struct read_ahead *ahead) {
+    uint64_t at = header_field(chunk->bytes, JFR_HEADER_LAST_CHECKPOINT);
+    if (!parallel_is_on() || at < JFR_HEADER_SIZE || at >= chunk->size) return;
+    struct head head = read_head(chunk, at);
+    if (!head.whole || head.type_id != JFR_CHECKPOINT || head.size < LARGE_CHECKPOINT) return;
+    ahead->copy = (struct jfr_chunk){.bytes = chunk->bytes, .size = chunk->size, .metadata = chunk->metadata};
+    ahead->copy.contents = calloc(chunk->content_count, sizeof *chunk->contents);
+    if (!ahead->copy.contents) return;
+    ahead->copy.content_count = chunk->content_count;
+    ahead->at = at;
+    ahead->task = task_start(read_last_checkpoint, ahead);
+}
+
+static void end_read_ahead(struct read_ahead *ahead) {
+    task_finish(ahead->task);
+    forget_contents(&ahead->copy);
+    *ahead = (struct read_ahead){0};
+}
+
+// As read_checkpoint. What was read ahead is of use only if no other checkpoint came before it.
+static size_t index_checkpoint(struct jfr_chunk *chunk, size_t at, struct jfr_cursor fields,
+                               struct read_ahead *ahead) {
+    if (at != ahead->at) {
+        if (ahead->at) end_read_ahead(ahead);
+        return read_checkpoint(chunk, fields, true);
+    }
+    task_finish(ahead->task);
+    ahead->task = NULL;
+    for (size_t i = 0; i < chunk->content_count; i++) {
+        struct jfr_content *from = &ahead->copy.contents[i], *to = &chunk->contents[i];
+        to->constants = from->constants;
+        to->first_pool = from->first_pool;
+        to->first_pool_count = from->first_pool_count;
+        from->constants = (struct id_map){0};
+    }
+    chunk->has_empty_pool |= ahead->copy.has_empty_pool;
+    chunk->examined += ahead->copy.examined;
+    return ahead->end;
+}
+
 // Indexes records from `*at` up to the first bad one, and moves `*at` past what was indexed.
-static int index_run(struct jfr_chunk *chunk, size_t *at, bool recovering) {
+static int index_run(struct jfr_chunk *chunk, size_t *at, bool recovering, struct read_ahead *ahead) {
     struct run run = {*at, *at};
     size_t next = *at, reported = *at;
     while (next < chunk->size) {
@@ -204,7 +259,7 @@ static int index_run(struct jfr_chunk *chunk, size_t *at, bool recovering) {
             run.end = content->events_end = next + head.size;
         } else if (head.type_id == JFR_CHECKPOINT) {
             if (head.fields.failed || !may_examine(chunk, &head)) break;
-            size_t end = read_checkpoint(chunk, head.fields, true);
+            size_t end = index_checkpoint(chunk, next, head.fields, ahead);
             if (!end) return -ENOMEM;
             if (end != next + head.size) {
                 if (recovering) next = end;
@@ -230,8 +285,11 @@ static int index_records(struct jfr_chunk *chunk, bool recovering) {
     chunk->contents = calloc(chunk->metadata.type_count, sizeof *chunk->contents);
     if (!chunk->contents) return -ENOMEM;
     chunk->content_count = chunk->metadata.type_count;
+    struct read_ahead ahead = {0};
+    if (!recovering) begin_read_ahead(chunk, &ahead);
     for (size_t at = JFR_HEADER_SIZE;;) {
-        int status = index_run(chunk, &at, recovering);
+        int status = index_run(chunk, &at, recovering, &ahead);
+        if (ahead.at) end_read_ahead(&ahead);
         if (status || at == chunk->size) return status;
         if (!recovering) return -EINVAL;
         size_t reported = at;

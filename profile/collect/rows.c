@@ -149,10 +149,19 @@ static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct sa
     return probe(profile, key);
 }
 
-static inline void prefetch_for(const struct profile *profile, const struct samples *samples) {
+static inline uint32_t likely_hash(const struct profile *profile, const struct samples *samples) {
     struct row_key key = samples->key;
+    key.run = profile->run;
     if (profile->keep & KEEP_TIME) key.bucket = (int32_t)profile_bucket(profile, samples->time);
-    prefetch_slot(profile, &key);
+    return hash_of(&key);
+}
+
+// The row that a probe is likely to read, once its slot has been fetched.
+static inline void prefetch_row(const struct profile *profile, uint32_t hash) {
+    uint32_t slot = profile->row_slots[hash & slot_mask(profile)];
+    if (!slot) return;
+    prefetch(row_in(profile, slot));
+    prefetch(&row_in(profile, slot)->weight);
 }
 
 static inline bool make_room(struct profile *profile) {
@@ -227,9 +236,14 @@ static inline bool add(struct profile *profile, struct samples *samples) {
 
 void profile_add_batch(struct profile *profile, struct samples *samples, size_t count,
                        struct row_faults *faults) {
-    enum { AHEAD = 16 };
+    enum { AHEAD = 32 };
+    uint32_t hashes[AHEAD] = {0};
     for (size_t i = 0; i < count && !faults->out_of_memory; i++) {
-        if (i + AHEAD < count && profile->row_slots) prefetch_for(profile, &samples[i + AHEAD]);
+        if (i + AHEAD < count && profile->row_slots) {
+            hashes[i % AHEAD] = likely_hash(profile, &samples[i + AHEAD]);
+            prefetch(&profile->row_slots[hashes[i % AHEAD] & slot_mask(profile)]);
+            prefetch_row(profile, hashes[(i + AHEAD / 2) % AHEAD]);
+        }
         const struct row_key *key = &samples[i].key;
         uint64_t total = profile->facts[key->side].totals[key->kind].weight + samples[i].weight;
         if (UNLIKELY(samples[i].weight >> 60 || total >> 63))

@@ -2,13 +2,17 @@
 // so that the page finds a frame's callees side by side.
 #include "profile/formats/html_page.h"
 
+#include "base/block.h"
+
 #include <stdlib.h>
 
 _Static_assert(PROFILE_FRAME_TYPES <= 1 << TYPE_BITS, "a frame's type must fit in its code");
 
+enum { ROWS_AHEAD = 16 };
+
 // Zeroed. NULL once memory has run out.
 static void *allocate(struct page *page, size_t count, size_t size) {
-    void *items = page->view.failed ? NULL : calloc(count + 1, size);
+    void *items = page->view.failed ? NULL : block_for_table(count + 1, size);
     page->view.failed |= !items;
     return items;
 }
@@ -164,8 +168,11 @@ static void collect_points(struct page *page, const bool *is_chosen, uint32_t *p
     }
     struct point *points = page->points = allocate(page, page->point_count, sizeof *points);
     if (!points) return;
-    for (size_t i = 0; i < profile->row_count; i++)
+    for (size_t i = 0; i < profile->row_count; i++) {
+        if (i + ROWS_AHEAD < profile->row_count)
+            prefetch(&points[ends[profile->rows[i + ROWS_AHEAD].key.stack]]);
         if (is_chosen[i]) points[ends[profile->rows[i].key.stack]++] = point_of(page, &profile->rows[i]);
+    }
     start = 0;
     for (uint32_t position = 0; position < page->stack_count; position++) {
         uint32_t end = ends[page->stacks[position].number];

@@ -71,8 +71,12 @@ int page_close(struct page *page);
 
 // Five bits a character, low bits first. The characters run from '?' to '~', so none is markup.
 static inline void put_number(struct outstream *out, uint64_t number) {
-    for (; number >= 32; number >>= 5) buffer_put_byte(&out->buffer, '?' + 32 + (number & 31));
-    buffer_put_byte(&out->buffer, '?' + number);
+    enum { MAX_CHARACTERS = 13 };
+    uint8_t *next = buffer_reserve(&out->buffer, MAX_CHARACTERS);
+    if (!next) return;
+    for (; number >= 32; number >>= 5) *next++ = '?' + 32 + (number & 31);
+    *next++ = '?' + number;
+    out->buffer.size = next - out->buffer.data;
 }
 
 #define NUMBERS_BEGIN(id) "<script type=\"text/plain\" id=\"" id "\">"
