@@ -4,6 +4,7 @@
 #include "profile/model/names.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 // A higher rank names a stack better.
 enum rank {
@@ -138,6 +139,16 @@ uint32_t own_code_position(struct own_code *own, struct stack stack) {
 uint32_t own_code_frame(struct own_code *own, uint32_t stack) {
     struct stack whole = profile_stack(own->profile, stack);
     return whole.depth ? whole.frames[own_code_position(own, whole)] : 0;
+}
+
+const char *own_code_step(struct own_code *own, const char *path) {
+    for (const char *step = path, *end; (end = strchr(step, '\n')); step = end + 1) {
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", (int)(end - step), step);
+        bool is_field = !strpbrk(name, " [") && name[0] != '.' && strchr(name, '.');
+        if (is_field && rank_of_java(own, name) >= (own->mine ? RANK_OWN : RANK_UNLISTED)) return step;
+    }
+    return path;
 }
 
 void put_short_frame_name(struct buffer *out, const struct profile *profile, uint32_t frame) {

@@ -32,5 +32,9 @@ uint32_t own_code_position(struct own_code *own, struct stack stack);
 // That frame's number, or 0 for an empty stack.
 uint32_t own_code_frame(struct own_code *own, uint32_t stack);
 
+// Of a path from a GC root with a newline after each step, the first step in the user's classes, or else the
+// root.
+const char *own_code_step(struct own_code *own, const char *path);
+
 // Appends a frame's name for a terminal: "PriceCache.get:41". The line needs KEEP_LINES.
 void put_short_frame_name(struct buffer *out, const struct profile *profile, uint32_t frame);

@@ -9,6 +9,7 @@ enum effect {
     DECIDES,  // its reason, unless a callee has decided
     IDLES,    // everything under it is a wait for work
     LOOPS,    // a wait for work, if only the JDK's frames are under it
+    CALLS,    // a wait under it is for a peer, whose socket another thread reads
     POLLS,
     SERVES,
 };
@@ -69,6 +70,8 @@ static const struct wait_rule JDK_RULES[] = {
     {"sun.nio.ch.Net.poll*",                                        DECIDES,  REASON_SOCKET},
     {"sun.nio.ch.Net.connect*",                                     DECIDES,  REASON_SOCKET},
     {"sun.nio.ch.Poller.poll*",                                     DECIDES,  REASON_SOCKET},
+    {"jdk.internal.net.http.HttpClientImpl.send",                   CALLS,    0},
+    {"jdk.internal.net.http.*$HttpResponseInputStream.current",     CALLS,    0},
     // Before JDK 13, sockets are read through the dispatcher for files.
     {"sun.nio.ch.*FileDispatcherImpl.*",                            SUGGESTS, REASON_FILE},
     {"sun.nio.fs.UnixNativeDispatcher.*",                           SUGGESTS, REASON_FILE},
@@ -105,6 +108,7 @@ static const struct wait_rule LIBRARY_RULES[] = {
     {"okhttp3.internal.concurrent.*.coordinatorWait",               LOOPS,    0},
     {"okio.AsyncTimeout*.awaitTimeout*",                            LOOPS,    0},
     {"io.opentelemetry.*.Batch*Processor$Worker.run",               LOOPS,    0},
+    {"org.springframework.*.JdkClientHttpRequest.executeInternal",  CALLS,    0},
     {"io.netty.channel.epoll.Native.epollWait*",                    POLLS,    0},
     {"jakarta.servlet.http.HttpServlet.service",                    SERVES,   0},
 };
@@ -213,6 +217,8 @@ static struct wait_clues read_stack(struct wait_cache *cache, const struct profi
         if (!is_decided && (frame.effect == DECIDES || (frame.effect == SUGGESTS && !clues.reason)))
             clues.reason = frame.reason;
         is_decided |= frame.effect == DECIDES;
+        if (frame.effect == CALLS && clues.reason == REASON_WAIT && !has_left_jdk)
+            clues.reason = REASON_SOCKET;
         clues.is_idle |= frame.effect == IDLES;
         clues.is_in_loop |= frame.effect == LOOPS && !has_left_jdk;
         clues.polls |= frame.effect == POLLS;

@@ -111,7 +111,7 @@ static int64_t age_at_end(const struct judge *judge, int64_t allocated) {
     return judge->facts->end - MIN(MAX(allocated, 0), judge->facts->end);
 }
 
-static void add_leak(const struct judge *judge, struct heap_life *lives, size_t count, int64_t rate) {
+static struct leak leak_of(const struct judge *judge, struct heap_life *lives, size_t count, int64_t rate) {
     struct profile *profile = judge->profile;
     struct leak leak = {.part = MEMORY_HEAP, .per_second = rate};
     struct stack stack = profile_stack(profile, lives->stack);
@@ -130,7 +130,7 @@ static void add_leak(const struct judge *judge, struct heap_life *lives, size_t 
     leak.median_age = age_at_end(judge, time_of_level(lives, count, leak.bytes / 2));
     for (size_t i = 0; i < count; i++) lives[i].stack = leak.stack;
     leak.path = add_holders(judge, lives, count);
-    buffer_put(&judge->facts->memory.leaks, &leak, sizeof leak);
+    return leak;
 }
 
 // Leaves the objects of the sites that are no leaks, and returns their number.
@@ -143,7 +143,8 @@ static size_t judge_sites(const struct judge *judge, struct heap_life *lives, si
                            ? has_lasting_samples(judge, lives + first, end - first)
                            : rate_of(judge, lives + first, end - first);
         if (rate) {
-            add_leak(judge, lives + first, end - first, rate);
+            struct leak leak = leak_of(judge, lives + first, end - first, rate);
+            buffer_put(&judge->facts->memory.leaks, &leak, sizeof leak);
             continue;
         }
         memmove(lives + left, lives + first, (end - first) * sizeof *lives);
@@ -255,6 +256,24 @@ static double growth_of_heap(const struct profile_facts *facts, const struct hea
                : 0;
 }
 
+// The JDK's few slots fill early, and a sample that stays alive keeps its slot. So a leak may have only old
+// samples, just like a cache that has filled. The lives are sorted by site.
+static void find_oldest_site(const struct judge *judge, struct heap_life *lives, size_t count) {
+    size_t most = MIN_SAMPLES - 1, best = 0, best_end = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        size_t old = 0;
+        for (; end < count && lives[end].stack == lives[first].stack; end++)
+            old += lives[end].allocated < judge->start / 2 + judge->end / 2;
+        if (old <= most) continue;
+        most = old;
+        best = first;
+        best_end = end;
+    }
+    struct heap_facts *heap = &judge->facts->memory.heap;
+    if (best_end) heap->oldest = leak_of(judge, lives + best, best_end - best, 0);
+    heap->holders.size = 0; // they have no bytes
+}
+
 static int64_t scaled(int64_t samples, double each) {
     return (int64_t)MIN((double)samples * each + 0.5, 0x1p54);
 }
@@ -276,10 +295,12 @@ void heap_leaks_find_in_old_objects(struct profile *profile, unsigned side, stru
     list->size = kept * sizeof *lives;
     memory->heap.is_from_jdk = true;
     memory->heap.is_unconfirmed = !has_paths;
-    judge_all(&(struct judge){profile, facts, facts->start, facts->end}, list);
+    const struct judge judge = {profile, facts, facts->start, facts->end};
+    judge_all(&judge, list);
     if (memory->leaks.size == earlier) {
-        if (growth * (double)facts->duration / NS_PER_SECOND >= MIN_UNPLACED_GROWTH)
-            memory->heap.unplaced_rate = scaled(1, growth);
+        if (growth * (double)facts->duration / NS_PER_SECOND < MIN_UNPLACED_GROWTH) return;
+        memory->heap.unplaced_rate = scaled(1, growth);
+        if (!earlier) find_oldest_site(&judge, lives, kept);
         return;
     }
     struct leak *first = (struct leak *)(memory->leaks.data + earlier),

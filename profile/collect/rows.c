@@ -189,6 +189,7 @@ static inline void add_with_key(struct profile *profile, struct samples *samples
     totals->count += samples->count;
     totals->weight += weight;
     totals->by_clock[samples->clock] += samples->count;
+    if (UNLIKELY(samples->widened)) totals->widened += (double)samples->count * samples->widened;
     if (samples->broken) totals->broken += samples->count;
     if (UNLIKELY(samples->stackless)) facts->stackless += samples->count;
     if (UNLIKELY(samples->folded)) facts->folded += samples->count;

@@ -210,6 +210,8 @@ static void read_sample(struct decoder *decoder, struct binding *binding, const 
     if (event->values[binding->clock] < SAMPLE_CLOCK_COUNT)
         samples.clock = (uint8_t)event->values[binding->clock];
     weigh(decoder, binding, event, &samples);
+    samples.widened =
+        MIN(MAX(event->values[binding->at_once] | event->values[binding->stands_for], 1) - 1, UINT16_MAX);
     uint64_t length = kind == KIND_WALL
                           ? MIN(saturating_multiply(samples.interval, samples.count - 1), UINT64_C(1) << 60)
                           : 0;

@@ -12,6 +12,19 @@ static int by_cost(const void *left, const void *right) {
     return a->cost_bytes != b->cost_bytes ? COMPARE(b->cost_bytes, a->cost_bytes) : strcmp(a->id, b->id);
 }
 
+static void note_few_samples(struct inquiry *inquiry) {
+    const struct totals *wall = &inquiry->facts->totals[KIND_WALL];
+    const struct finding *finding = inquiry->finding;
+    if (finding->kinds != KIND_BIT(KIND_WALL) || !wall->interval || counts_per_sample(wall) < 2) return;
+    double samples = (double)finding->cost_ns / (double)wall->interval / counts_per_sample(wall) + 1;
+    if (samples < 2 * MIN_SAMPLES)
+        add_detail(inquiry,
+                   text_of(inquiry,
+                           "This is rough, since it rests on about %u wall-clock samples. Record for "
+                           "longer, or give wall an interval",
+                           (unsigned)samples));
+}
+
 int findings_make(struct findings *findings, const struct profile *profile,
                   const struct view_options *options) {
     *findings = (struct findings){0};
@@ -22,7 +35,10 @@ int findings_make(struct findings *findings, const struct profile *profile,
         inquiry.rule = rule;
         inquiry.finding = &finding;
         switch (rule->check(&inquiry)) {
-        case RAISES: findings->items[findings->count++] = finding; break;
+        case RAISES:
+            note_few_samples(&inquiry);
+            findings->items[findings->count++] = finding;
+            break;
         case PASSES: findings->passed[findings->passed_count++] = rule->id; break;
         case LACKS_EVENTS:
             findings->unchecked[findings->unchecked_count++] =

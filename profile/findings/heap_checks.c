@@ -162,7 +162,37 @@ enum outcome check_gc_cpu(struct inquiry *inquiry) {
     return RAISES;
 }
 
+// `words` begin the sentence.
+static void add_site(struct inquiry *inquiry, const char *words, const struct leak *site) {
+    const struct profile *profile = inquiry->profile;
+    struct finding *finding = inquiry->finding;
+    inquiry->view.text.size = 0;
+    if (site->stack) {
+        buffer_put_text(&inquiry->view.text, " that are made in ");
+        put_short_frame_name(&inquiry->view.text, profile, own_code_frame(&inquiry->own, site->stack));
+    }
+    const char *place = keep_scratch(inquiry),
+               *holder = own_code_step(&inquiry->own, profile_string(profile, site->path));
+    add_detail(inquiry,
+               text_of(inquiry, "%s the %s%s%s%.*s", words, profile_string(profile, site->class_name), place,
+                       *holder ? ", held by " : "", (int)strcspn(holder, "\n"), holder));
+    finding->stack = site->stack;
+    finding->flags = "-o memory";
+    finding->advice =
+        *holder ? "If it does not level off, it is a leak. Remove the objects from what holds them, or limit "
+                  "its size."
+        : inquiry->facts->memory.heap.is_from_jdk
+            ? "If it does not level off, it is a leak. Record with path-to-gc-roots=true to see what holds "
+              "them."
+            : "If it does not level off, it is a leak. Record with live=paths to see what holds them.";
+}
+
 static void add_survivors(struct inquiry *inquiry) {
+    const struct leak *oldest = &inquiry->facts->memory.heap.oldest;
+    if (oldest->stack) {
+        add_site(inquiry, "Most of the JDK's old samples are", oldest);
+        return;
+    }
     struct selection live = {.kinds = kind_in(inquiry, KIND_LIVE, UNIT_BYTES)},
                      old = {.kinds = kind_of_type(inquiry, "jdk.OldObjectSample", UNIT_EVENTS)};
     if (add_evidence(inquiry, live, "Made in"))
@@ -222,18 +252,9 @@ static enum outcome check_leaks(struct inquiry *inquiry) {
     }
     if (!count || bytes < MIN_GROWTH || inquiry->facts->memory.heap.is_unconfirmed) return PASSES;
     finding->cost_bytes = bytes;
-    finding->stack = fastest->stack;
-    finding->title = text_of(inquiry, "Objects pile up in the heap by %s a second, and now take %s",
+    finding->title = text_of(inquiry, "Objects pile up in the heap by %s a second, and by %s while profiled",
                              as_bytes(inquiry, rate), as_bytes(inquiry, bytes));
-    inquiry->view.text.size = 0;
-    put_short_frame_name(&inquiry->view.text, inquiry->profile,
-                         own_code_frame(&inquiry->own, fastest->stack));
-    const char *place = keep_scratch(inquiry);
-    add_detail(inquiry, text_of(inquiry, "The fastest are the %s that are made in %s",
-                                profile_string(inquiry->profile, fastest->class_name), place));
-    finding->advice =
-        "If it does not level off, it is a leak. Record with live=paths to see what holds them.";
-    finding->flags = "-o memory";
+    add_site(inquiry, "The fastest are", fastest);
     return RAISES;
 }
 

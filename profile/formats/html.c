@@ -170,6 +170,17 @@ static void put_recordings(struct buffer *json, const struct profile *profile) {
     end_with(json, ']');
 }
 
+static void put_amounts(struct buffer *json, const struct profile *profile, const char *key,
+                        const struct amounts *amounts) {
+    char exponent[16] = "";
+    if (profile->decimals) snprintf(exponent, sizeof exponent, "e-%u", profile->decimals);
+    buffer_printf(json, "\"%s\":[", key);
+    for (unsigned side = profile->side_count; side--;)
+        buffer_printf(json, "%" PRIu64 "%s,%" PRIu64 "%s,", amounts->weight[side], exponent,
+                      amounts->count[side], exponent);
+    end_with(json, ']');
+}
+
 static void put_profile(struct buffer *json, const struct page *page, kind_set kinds, struct outstream *out) {
     enum kind kind = first_kind(kinds);
     const struct profile *profile = page->view.profile;
@@ -178,10 +189,9 @@ static void put_profile(struct buffer *json, const struct page *page, kind_set k
                         : kind == KIND_LOCK && has_both_locks(profile) ? "Monitors"
                                                                        : profile_kind(profile, kind)->title;
     enum unit unit = profile_unit(profile, kinds);
-    struct amounts total = {0};
-    unsigned types = page_put_series(page, kinds, page_profile_id(profile, kinds).text, &total, out);
+    struct series_sums sums = page_put_series(page, kinds, page_profile_id(profile, kinds).text, out);
 
-    buffer_printf(json, "{\"types\":%u,", types);
+    buffer_printf(json, "{\"types\":%u,", sums.types);
     put_member(json, "id", page_profile_id(profile, kinds).text);
     put_member(json, "title", *event ? event : title);
     put_member(json, "noun", profile_kind(profile, kind)->noun);
@@ -191,13 +201,8 @@ static void put_profile(struct buffer *json, const struct page *page, kind_set k
     put_member(json, "unlike", buffer_text(&unlike));
     json->failed |= unlike.failed;
     buffer_free(&unlike);
-    char exponent[16] = "";
-    if (profile->decimals) snprintf(exponent, sizeof exponent, "e-%u", profile->decimals);
-    buffer_put_text(json, "\"total\":[");
-    for (unsigned side = profile->side_count; side--;)
-        buffer_printf(json, "%" PRIu64 "%s,%" PRIu64 "%s,", total.weight[side], exponent, total.count[side],
-                      exponent);
-    end_with(json, ']');
+    put_amounts(json, profile, "total", &sums.total);
+    if (sums.has_idle) put_amounts(json, profile, "busy", &sums.busy);
     buffer_put_text(json, "\"intervals\":[");
     for (unsigned side = profile->side_count; side--;) {
         const struct totals *totals = &profile->facts[side].totals[kind];

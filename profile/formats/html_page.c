@@ -151,6 +151,7 @@ static struct point point_of(struct page *page, const struct row *row) {
                           .side = row->key.side,
                           .kind = row->key.kind,
                           .scale = page->tick_count ? row->key.scale : 0,
+                          .is_idle = is_idle_time(&row->key),
                           .count = row->count,
                           .weight = row->weight};
     page->view.failed |= point.tag_set == INTERN_NONE;

@@ -15,6 +15,7 @@ struct point {
     uint32_t tick;
     uint8_t side, kind;
     uint8_t scale; // the weight lies evenly over 2^scale ticks
+    bool is_idle;
     uint64_t count, weight;
 };
 
@@ -92,10 +93,15 @@ void page_put_stacks(const struct page *page, struct outstream *out);
 // Writes nothing if no frame has a line.
 void page_put_lines(const struct page *page, struct outstream *out);
 
-// The kinds make one profile, whose element has `id` in its name. Adds its samples to `total`, and returns a
-// bit for each type of frame that it has.
-unsigned page_put_series(const struct page *page, kind_set kinds, const char *id, struct amounts *total,
-                         struct outstream *out);
+struct series_sums {
+    struct amounts total, busy; // the second is without idle time
+    bool has_idle;
+    unsigned types; // a bit for each type of frame
+};
+
+// The kinds make one profile, whose element has `id` in its name.
+struct series_sums page_put_series(const struct page *page, kind_set kinds, const char *id,
+                                   struct outstream *out);
 
 // Numbers the dimension's values in `values`, where 0 is the empty one.
 void page_put_dimension(struct page *page, const struct group *group, unsigned index,

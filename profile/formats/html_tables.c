@@ -98,18 +98,18 @@ static const struct point *next_point(const struct page *page, kind_set kinds, s
     return NULL;
 }
 
-unsigned page_put_series(const struct page *page, kind_set kinds, const char *id, struct amounts *total,
-                         struct outstream *out) {
+struct series_sums page_put_series(const struct page *page, kind_set kinds, const char *id,
+                                   struct outstream *out) {
     enum kind kind = first_kind(kinds);
     const struct profile *profile = page->view.profile;
     bool is_counted = profile_unit(profile, kinds) == UNIT_SAMPLES;
     uint64_t usual_weight = is_counted ? 1 : profile->facts[0].totals[kind].interval;
     size_t series_count = 0, point_count = 0, index = 0;
-    unsigned types = 0;
+    struct series_sums sums = {0};
     for (const struct point *last = NULL, *point; (point = next_point(page, kinds, &index)); last = point) {
         series_count += !last || compare_series(last, point);
         point_count++;
-        types |= page->stacks[point->stack].types;
+        sums.types |= page->stacks[point->stack].types;
     }
     buffer_printf(&out->buffer, NUMBERS_BEGIN("profile-%s"), id);
     put_number(out, series_count);
@@ -137,12 +137,15 @@ unsigned page_put_series(const struct page *page, kind_set kinds, const char *id
             put_number(out, point->count << 1 | is_multiple);
             if (!is_multiple) put_number(out, weight);
         }
-        total->count[point->side] += point->count;
-        total->weight[point->side] += weight;
+        sums.total.count[point->side] += point->count;
+        sums.total.weight[point->side] += weight;
+        sums.busy.count[point->side] += point->is_idle ? 0 : point->count;
+        sums.busy.weight[point->side] += point->is_idle ? 0 : weight;
+        sums.has_idle |= point->is_idle;
         outstream_commit(out);
     }
     buffer_put_text(&out->buffer, NUMBERS_END);
-    return types;
+    return sums;
 }
 
 // Empty if the samples have no value in this dimension.

@@ -132,6 +132,21 @@ static void put_advice(struct memory_report *report, enum memory_part part) {
         buffer_put_text(report->out, "      Record with nativemem too, to see the stacks\n");
 }
 
+static void put_step(struct buffer *out, const char *words, const char *step) {
+    buffer_printf(out, "      %s ", words);
+    put_on_one_line(out, step, strcspn(step, "\n"));
+    buffer_put_byte(out, '\n');
+}
+
+// A framework's steps from the root to the user's field are the same for every leak, so only the tree has
+// them.
+static void put_path(struct memory_report *report, const char *path) {
+    const char *holder = own_code_step(&report->own, path);
+    for (const char *step = holder, *end; (end = strchr(step, '\n')); step = end + 1)
+        put_step(report->out, step == holder ? "held by" : "through", step);
+    if (holder != path) put_step(report->out, "with the root", path);
+}
+
 static void put_leak(struct memory_report *report, const struct leak *leak) {
     const struct profile *profile = report->view.profile;
     struct buffer *out = report->out;
@@ -139,21 +154,29 @@ static void put_leak(struct memory_report *report, const struct leak *leak) {
     if (!strcmp(name, MEMORY_PARTS[leak->part].name)) name = MEMORY_PARTS[leak->part].words;
     buffer_put_text(out, "\n  ");
     unit_put_amount(out, UNIT_BYTES, leak->per_second);
-    buffer_put_text(out, " a second, now ");
+    bool is_whole_part = !leak->stack && !leak->samples;
+    buffer_put_text(out, is_whole_part ? " a second, now " : " a second, and ");
     unit_put_amount(out, UNIT_BYTES, leak->bytes);
-    buffer_put_text(out, ": ");
+    buffer_put_text(out, is_whole_part ? ": " : " while profiled: ");
     put_on_one_line(out, name, strlen(name));
     put_place(report, leak->stack);
     buffer_put_byte(out, '\n');
-    heap_put_ages(leak, out);
+    heap_put_ages(leak, &report->facts->memory.heap, out);
     put_stack(report, leak->stack);
-    const char *path = profile_string(profile, leak->path);
-    for (const char *step = path, *end; (end = strchr(step, '\n')); step = end + 1) {
-        buffer_put_text(out, step == path ? "      held by " : "      through ");
-        put_on_one_line(out, step, end - step);
-        buffer_put_byte(out, '\n');
-    }
-    if (!leak->stack && !leak->samples && report->last) put_advice(report, leak->part);
+    put_path(report, profile_string(profile, leak->path));
+    if (is_whole_part && report->last) put_advice(report, leak->part);
+}
+
+static void put_oldest(struct memory_report *report, const struct leak *site) {
+    if (!site->samples || !passes(report, site->stack)) return;
+    const char *name = profile_string(report->view.profile, site->class_name);
+    buffer_put_text(report->out, "\n  Most of the old samples are ");
+    put_on_one_line(report->out, name, strlen(name));
+    put_place(report, site->stack);
+    buffer_put_byte(report->out, '\n');
+    heap_put_ages(site, &report->facts->memory.heap, report->out);
+    put_stack(report, site->stack);
+    put_path(report, profile_string(report->view.profile, site->path));
 }
 
 static void put_leaks(struct memory_report *report) {
@@ -162,9 +185,9 @@ static void put_leaks(struct memory_report *report) {
     if (!count && report->facts->memory.heap.unplaced_rate) {
         buffer_put_text(report->out, "\nThe Java heap grew by ");
         unit_put_amount(report->out, UNIT_BYTES, report->facts->memory.heap.unplaced_rate);
-        buffer_put_text(report->out,
-                        " a second, but the JDK's samples show no site that keeps growing.\n"
-                        "-o findings names those with most samples, and Contrail's live gives rates\n");
+        buffer_put_text(report->out, " a second, but the JDK's samples show no site that keeps growing. "
+                                     "Contrail's live gives rates\n");
+        put_oldest(report, &report->facts->memory.heap.oldest);
         return;
     }
     buffer_put_text(report->out, count ? "\nWhat keeps growing"

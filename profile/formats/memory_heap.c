@@ -22,12 +22,13 @@ struct tree {
     int64_t least;     // for a node to be shown
 };
 
-static bool has_heap_leaks(const struct memory_facts *memory) {
+// Gives one with a stack, if any has one.
+static const struct leak *find_heap_leak(const struct memory_facts *memory) {
     size_t count;
-    const struct leak *leaks = leaks_in(&memory->leaks, &count);
+    const struct leak *leaks = leaks_in(&memory->leaks, &count), *found = NULL;
     while (count--)
-        if (leaks[count].samples) return true;
-    return false;
+        if (leaks[count].samples && (!found || leaks[count].stack)) found = &leaks[count];
+    return found;
 }
 
 void heap_put_notes(const struct profile *profile, struct buffer *out) {
@@ -45,9 +46,10 @@ void heap_put_notes(const struct profile *profile, struct buffer *out) {
         unit_put_amount(out, UNIT_NANOS, MAX(found->judged_until - facts->start, 0));
         buffer_put_text(out, ". Record for longer\n");
     }
-    if (!has_heap_leaks(&facts->memory)) return;
-    const char *bias = profile_facts_allocation_note(profile, 0);
-    if (*bias) buffer_printf(out, "%s\n", bias);
+    const struct leak *leak = find_heap_leak(&facts->memory);
+    if (!leak) return;
+    if (found->is_from_jdk && !leak->stack)
+        buffer_put_text(out, "To see where the objects are made, record with settings=profile\n");
     if (found->is_from_jdk)
         buffer_put_text(
             out, "The JDK's samples have no weights, so the bytes are rough shares of the heap's growth\n");
@@ -64,9 +66,13 @@ void heap_put_notes(const struct profile *profile, struct buffer *out) {
                       found->is_from_jdk ? "path-to-gc-roots=true" : "live=paths");
 }
 
-void heap_put_ages(const struct leak *leak, struct buffer *out) {
+void heap_put_ages(const struct leak *leak, const struct heap_facts *heap, struct buffer *out) {
     if (!leak->samples) return;
-    buffer_printf(out, "      %" PRId64 " samples, half of them older than ", leak->samples);
+    buffer_printf(out, "      %" PRId64 " samples", leak->samples);
+    // Two standard deviations of a count.
+    if (!heap->is_from_jdk)
+        buffer_printf(out, " (±%d%% by chance)", (int)(200 / __builtin_sqrt((double)leak->samples) + 0.5));
+    buffer_put_text(out, ", half of them older than ");
     unit_put_amount(out, UNIT_NANOS, leak->median_age);
     buffer_put_text(out, ", the oldest ");
     unit_put_amount(out, UNIT_NANOS, leak->oldest_age);

@@ -256,6 +256,10 @@ static void put_report(struct request_view *view, struct outstream *stream) {
     if (written > MAX_EXPLAINED_NAMES)
         buffer_put_text(out, "jfrconv --tag NAME explains any one of these.\n");
     if (!written) buffer_printf(out, "%s\n", why_no_requests(view->profile, 0));
+    if (written && is_diff)
+        buffer_put_text(
+            out,
+            "\nTwo runs of one build differ too. -o summary compares several runs, and gives the noise.\n");
     if (!is_diff) put_stalls(view->profile, out);
 }
 

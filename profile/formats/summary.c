@@ -305,14 +305,20 @@ static void put_total(struct view *view, enum kind kind, struct buffer *out) {
             buffer_put_text(out, " of ");
             put_on_one_line(out, event, strlen(event));
         }
-        if (kind >= KIND_COUNT && view->unit != UNIT_SAMPLES && view->unit != UNIT_EVENTS) {
+        bool is_widened = kind == KIND_WALL && view->unit == UNIT_NANOS && counts_per_sample(totals) >= 2;
+        if (is_widened) {
+            buffer_put_text(out, " in about ");
+            unit_put_amount(out, UNIT_SAMPLES,
+                            (uint64_t)((double)view->all.count[0] / counts_per_sample(totals)) + 1);
+            buffer_put_text(out, ", at the intervals that the overhead budget allowed");
+        } else if (kind >= KIND_COUNT && view->unit != UNIT_SAMPLES && view->unit != UNIT_EVENTS) {
             buffer_put_text(out, " in ");
             unit_put_amount(out, UNIT_EVENTS, view->all.count[0]);
         } else if (kind < KIND_COUNT && view->unit != UNIT_SAMPLES) {
             buffer_put_text(out, " in ");
             unit_put_amount(out, UNIT_SAMPLES, view->all.count[0]);
         }
-        if (totals->interval && !totals->interval_varies) {
+        if (totals->interval && !totals->interval_varies && !is_widened) {
             buffer_put_text(out, ", one for every ");
             unit_put_amount(out, totals->unit, totals->interval);
         }

@@ -37,6 +37,7 @@ struct heap_facts {
     bool is_from_jdk;      // from jdk.OldObjectSample, which has no weights
     bool is_unconfirmed;   // garbage in the old generation may be among the objects
     int64_t unplaced_rate; // the heap's growth in a second, if none of the JDK's samples explains it
+    struct leak oldest;    // then the site with the most old samples, if it has `samples`. It has no rate
     int64_t judged_until;  // what was allocated later has not been through a collection
     struct heap_search {
         int64_t time, pause, visited;

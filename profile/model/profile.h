@@ -139,7 +139,14 @@ struct totals {
     bool interval_varies;
     uint64_t broken; // samples whose stack the profiler could not walk in full
     uint64_t by_clock[SAMPLE_CLOCK_COUNT];
+    double widened; // see counts_per_sample
 };
+
+// Where the overhead budget has widened an interval, one sample is counted several times. This is that
+// number, averaged over the counts, and so the factor by which their variance exceeds that of single samples.
+static inline double counts_per_sample(const struct totals *totals) {
+    return totals->count ? 1 + totals->widened / (double)totals->count : 1;
+}
 
 // CPU time, as Contrail's agent measured it. The process's includes the agent's.
 struct profile_overhead {

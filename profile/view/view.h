@@ -53,9 +53,14 @@ static inline bool view_shows(struct view *view, const struct row *row) {
     return view->options->kinds & KIND_BIT(row->key.kind) && view_passes(view, row);
 }
 
-// Reports leave such rows out of the wall-clock profile.
+static inline bool is_idle_time(const struct row_key *key) {
+    const kind_set kinds = KIND_BIT(KIND_WALL) | KIND_BIT(KIND_PARK) | KIND_BIT(KIND_WAIT);
+    return key->reason == REASON_IDLE && kinds & KIND_BIT(key->kind);
+}
+
+// Reports leave such rows out.
 static inline bool view_takes_as_idle(const struct view *view, const struct row *row) {
-    return row->key.kind == KIND_WALL && row->key.reason == REASON_IDLE && !view->options->idle;
+    return is_idle_time(&row->key) && !view->options->idle;
 }
 
 uint32_t view_add_name(struct view *view, const char *text);

@@ -31,6 +31,7 @@ import {byId} from './dom.js';
  * @property {string} unlike how the sides of a diff differ in the way that they measured, if they do
  * @property {number} types a bit for each frame type that it has
  * @property {number[]} total an amount
+ * @property {number[]} [busy] the same without idle time, if it has any
  */
 
 /** @typedef {[ms: number, type: string, thread: string, text: string]} Mark */

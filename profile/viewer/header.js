@@ -85,9 +85,11 @@ export function showHeader() {
     document.title = title;
     fill(byId('title'), title);
     byId('title').title = title;
-    fill(byId('profiles'), ...about.profiles.map(({id, title: label, total, unit}) =>
-        element('button', {'aria-pressed': id === state.profile, 'click': () => change({profile: id})},
-            holding('span', label), ' ', holding(`b.${trendClass(total)}`, amountText(total, unit)))));
+    fill(byId('profiles'), ...about.profiles.map(({id, title: label, total, busy, unit}) => {
+        const amount = !state.idle && busy || total;
+        return element('button', {'aria-pressed': id === state.profile, 'click': () => change({profile: id})},
+            holding('span', label), ' ', holding(`b.${trendClass(amount)}`, amountText(amount, unit)));
+    }));
     fittedFacts([innerWidth, innerHeight], fitFacts);
     showFacts(currentProfile());
     fill(byId('warnings'), ...warnings().map(text => holding('p', text)));

@@ -1,5 +1,5 @@
 // What the user has chosen to see. All of it lives in the address, so back, forward and a copied link work.
-import {about, dimensionKeys, dimensionOf, names, tickCount} from './data.js';
+import {about, dimensionKeys, names, tickCount} from './data.js';
 
 /** @typedef {[first: number, end: number]} Ticks */
 
@@ -19,7 +19,7 @@ import {about, dimensionKeys, dimensionOf, names, tickCount} from './data.js';
  * @property {boolean} tiers whether Java frames are coloured by how they ran, and not by whose they are
  * @property {boolean} clock whether times are those of the day, and not since the start
  * @property {string} timeline `open` or `folded`; empty to follow the window's height
- * @property {boolean} idle whether the wall-clock profile includes idle threads
+ * @property {boolean} idle whether idle threads are included
  * @property {Ticks | null} range the samples that count
  * @property {Ticks | null} window the part of the timeline that is drawn
  * @property {Ticks | null} baseline the range that the graph is compared with
@@ -109,7 +109,7 @@ export const state = readAddress();
 const NOT_IDLE = {test: 'not', key: 'reason', value: 'idle'};
 
 /** Whether `idle` has any effect. A filter by reason takes its place. */
-export const canHideIdle = () => state.profile === 'wall' && dimensionOf('reason').values.includes('idle') &&
+export const canHideIdle = () => about.profiles.some(({id, busy}) => id === state.profile && busy) &&
     !state.filters.some(({test, key, value}) => key === 'reason' && (test === 'is' || value === 'idle'));
 
 export const activeFilters = () => canHideIdle() && !state.idle ? [...state.filters, NOT_IDLE] : state.filters;

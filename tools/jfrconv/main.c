@@ -54,10 +54,13 @@ static int check_flags(const struct options *options, const struct format *forma
     if (options->diff && !(format->traits & FORMAT_DIFF))
         return fail(error, EINVAL, "--diff cannot be written as %s. Use html, collapsed, summary or requests",
                     format->name);
-    if (format->write == write_requests && (options->fail_over >= 0 || all_runs(options) > 2))
-        return fail(error, EINVAL,
-                    "-o requests compares one input with another, and takes no --fail-over. Give each side's "
-                    "recordings as a folder, or use -o summary");
+    if (format->write == write_requests && options->fail_over >= 0)
+        return fail(error, EINVAL, "-o requests takes no --fail-over. Use -o summary");
+    if (format->write == write_requests && all_runs(options) > 2)
+        return fail(
+            error, EINVAL,
+            "-o requests compares one input with another. Give each side's recordings as a folder, or "
+            "use -o summary");
     if (options->view.json && !(format->traits & FORMAT_JSON))
         return fail(error, EINVAL, "--json goes with a report, such as -o summary, and not with %s",
                     format->name);

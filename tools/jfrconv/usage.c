@@ -57,7 +57,7 @@ const char USAGE[] =
     "  -s --state LIST       running, runnable, sleeping, blocked, waiting, parked, syscall\n"
     "  -I --include REGEX    only stacks with such a frame\n"
     "  -X --exclude REGEX    no stacks with such a frame\n"
-    "     --idle             include idle threads in the wall-clock time of the summary and the page\n"
+    "     --idle             include the waits of idle threads in the summary and the page\n"
     "     --latency MS       only the samples of requests and spans that are at least this long\n"
     "     --tag NAME         only those of requests and spans of this name; '*' matches anything\n"
     "     --slowest PERCENT  only those of the slowest requests of each name\n"
