@@ -13,13 +13,30 @@ void heap_sampler_prepare(const struct vm_structs *structs, int jdk_version) {
 enum {
     RECENT_SAMPLES = 32,
     INSTALMENTS = 8, // in which a shortfall is made up
-    LARGE_OBJECT_GAIN = 8,
     MAX_RATIO = 100, // of the two kinds of bytes, in a thread that mixes them
 };
 
 static void add_to_recent(float sums[2], double outside, double inside) {
     sums[false] += (float)outside - sums[false] / RECENT_SAMPLES;
     sums[true] += (float)inside - sums[true] / RECENT_SAMPLES;
+}
+
+// Before JDK 25, the bytes of a TLAB count towards the next sample only when it is replaced, so the object
+// that begins the next one is sampled too often, however small it is. How much too often follows from the
+// share of the thread's refills that were sampled. Returns the true chance of an object whose fair one is
+// given.
+static double chance_at_refill(struct refill_counts *counts, double fair) {
+    double estimated = 1 / (fair + (1 - fair) * counts->bias);
+    counts->sampled++;
+    counts->estimated += (float)estimated;
+    counts->passed_over += (float)(estimated * (1 - fair));
+    double missed = 1 - counts->sampled / MAX(counts->all, counts->sampled),
+           fairly_missed = counts->passed_over / counts->estimated;
+    counts->bias = missed < fairly_missed ? (float)(1 - missed / fairly_missed) : 0;
+    const float kept = 1 - 1.F / RECENT_SAMPLES;
+    *counts = (struct refill_counts){counts->all * kept, counts->sampled * kept, counts->estimated * kept,
+                                     counts->passed_over * kept, counts->bias};
+    return fair + (1 - fair) * counts->bias;
 }
 
 // Before JDK 25, the JVM counts the bytes inside TLABs and those outside towards the next sample at different
@@ -36,6 +53,10 @@ static double balance_kinds(struct heap_sampler *sampler, uintptr_t java_thread,
     double all = (double)(now.all_bytes - last.all_bytes - size),
            inside = (double)(now.inside_bytes - last.inside_bytes - (is_inside ? size : 0));
     if (!last.all_bytes || all < 0) return others;
+    sampler->refills.all += (float)MAX(now.refills - (now.epoch == last.epoch ? last.refills : 0), 0);
+    double refill_chance = tlab_begins_with(java_thread, object)
+                               ? chance_at_refill(&sampler->refills, (double)size / (others + (double)size))
+                               : 0;
     float *sampled = sampler->sampled, *unsampled = sampler->unsampled, *shortfall = sampler->shortfall;
     bool is_split_known =
         now.has_inside && last.has_inside && now.epoch == last.epoch && inside >= 0 && inside <= all;
@@ -52,10 +73,8 @@ static double balance_kinds(struct heap_sampler *sampler, uintptr_t java_thread,
     shortfall[true] += (float)inside;
     shortfall[false] += (float)(all - inside);
     double change = (shortfall[is_inside] - others) / interval / INSTALMENTS;
-    // An excess inside TLABs comes mostly from large objects, which are charged for the unused end of the
-    // last TLAB. The more likely an object was to be sampled, the smaller `others` is.
-    if (is_inside && change < 0) change *= 1 + LARGE_OBJECT_GAIN * (1 - others / interval);
-    double balanced = MAX(others * (1 + change), 0);
+    double balanced =
+        refill_chance > 0 ? (double)size / refill_chance - (double)size : MAX(others * (1 + change), 0);
     shortfall[is_inside] -= (float)balanced;
     return balanced;
 }

@@ -6,11 +6,20 @@
 
 #include "agent/unwind/tlab.h"
 
+// Recent sums for the objects that began a TLAB: see chance_at_refill.
+struct refill_counts {
+    float all, sampled;
+    float estimated;   // how many the sampled ones stand for
+    float passed_over; // how many of those a fair sampler would miss
+    float bias;        // the chance that one is sampled for bytes that are not its own
+};
+
 // What is kept for each thread.
 struct heap_sampler {
     int64_t drawn_interval; // from which its next sample was drawn, or 0 for the one in force
     int64_t last_size, bytes_at_last;
     struct tlab_reading last_reading;
+    struct refill_counts refills;
     float sampled[2], unsampled[2], shortfall[2]; // bytes outside TLABs and inside: see balance_kinds
 };
 

@@ -7,7 +7,7 @@
 static struct {
     bool is_known, has_statistics;
     intptr_t allocated, start, top, end;
-    intptr_t true_end, epoch, words_taken, words_wasted;
+    intptr_t true_end, epoch, words_taken, words_wasted, refills;
 } at;
 
 static intptr_t offset_in_tlab(const struct vm_structs *structs, const char *name) {
@@ -21,10 +21,12 @@ static void find_statistics(const struct vm_structs *structs) {
              slow_count = offset_in_tlab(structs, "ThreadLocalAllocBuffer::_slow_allocations");
     at.words_wasted = MAX(offset_in_tlab(structs, "ThreadLocalAllocBuffer::_refill_waste"),
                           offset_in_tlab(structs, "ThreadLocalAllocBuffer::_slow_refill_waste"));
+    at.refills = offset_in_tlab(structs, "ThreadLocalAllocBuffer::_number_of_refills");
     at.true_end = at.end + (intptr_t)WORD;                                    // _allocation_end
     at.epoch = limit + (intptr_t)WORD;                                        // _allocated_before_last_gc
     at.words_taken = (intptr_t)ALIGN_UP(slow_count + sizeof(uint32_t), WORD); // _allocated_size
-    at.has_statistics = at.is_known && MIN(MIN(limit, slow_count), at.words_wasted) != VM_ABSENT;
+    at.has_statistics =
+        at.is_known && MIN(MIN(limit, slow_count), MIN(at.words_wasted, at.refills)) != VM_ABSENT;
 }
 
 bool tlab_prepare(const struct vm_structs *structs) {
@@ -64,6 +66,10 @@ bool tlab_holds(uintptr_t java_thread, uintptr_t object) {
     return object - field(java_thread, at.start) < (uintptr_t)distance(java_thread, at.start, at.top);
 }
 
+bool tlab_begins_with(uintptr_t java_thread, uintptr_t object) {
+    return object == (uintptr_t)field(java_thread, at.start);
+}
+
 struct tlab_reading tlab_read(uintptr_t java_thread) {
     int64_t top = field(java_thread, at.top);
     struct tlab_reading reading = {.all_bytes = tlab_thread_bytes(java_thread)};
@@ -71,6 +77,7 @@ struct tlab_reading tlab_read(uintptr_t java_thread) {
     int64_t words =
         field(java_thread, at.words_taken) - LOAD_ACQUIRE(*(const uint32_t *)(java_thread + at.words_wasted));
     reading.inside_bytes = words * (int64_t)WORD - distance(java_thread, at.top, at.true_end);
+    reading.refills = LOAD_ACQUIRE(*(const uint32_t *)(java_thread + at.refills));
     reading.epoch = field(java_thread, at.epoch);
     reading.has_inside = field(java_thread, at.top) == top; // or a collection has come between the reads
     return reading;

@@ -15,11 +15,12 @@ int64_t tlab_free_bytes(uintptr_t java_thread);
 
 bool tlab_exists(uintptr_t java_thread);
 bool tlab_holds(uintptr_t java_thread, uintptr_t object);
+bool tlab_begins_with(uintptr_t java_thread, uintptr_t object);
 
-// What a thread has allocated inside TLABs. The JVM restarts that count at each collection, so two readings
+// What a thread has allocated inside TLABs. The JVM restarts those counts at each collection, so two readings
 // can be subtracted only if their `epoch` is the same.
 struct tlab_reading {
-    int64_t all_bytes, inside_bytes, epoch;
+    int64_t all_bytes, inside_bytes, refills, epoch;
     bool has_inside; // false while it has no TLAB
 };
 

@@ -56,7 +56,8 @@ const char *profile_facts_allocation_note(const struct profile *profile, unsigne
     bool is_biased = has_samples && version >= 11 && version < 25;
     return is_biased
                ? "Before JDK 25, a thread that mixes small and large objects can have bytes at the wrong "
-                 "one of its sites: usually under 3% of them, but a quarter in some regular patterns"
+                 "one of its sites. That is usually under 3% of the thread's bytes, but can be much for a "
+                 "small site"
                : "";
 }
 

@@ -43,6 +43,18 @@ TEST_P(Alloc, BytesAreUnbiasedAtEverySize) {
     EXPECT_EQ(has_note, GetParam().version > 8 && GetParam().version < 25);
 }
 
+// The site has about 600 samples, with a standard deviation of 4%. The JVM's own sampler gives it three times
+// its bytes before JDK 25.
+TEST_P(Alloc, AnObjectThatBeginsEachTlabHasItsOwnBytes) {
+    if (GetParam().version < 11) GTEST_SKIP() << "JDK 8 has no heap sampler";
+    Recording recording = profile(java("alloc=256k", {"-XX:+UseG1GC", "-Xmx512m", "-XX:TLABSize=128k",
+                                                      "-XX:-ResizeTLAB", "Allocations", "inStep"}));
+    double bytes = 0;
+    for (const Event &event : recording.of_type(ALLOCATION))
+        if (event.stack->has("Allocations.keep")) bytes += event.number("tlabSize");
+    EXPECT_NEAR(bytes, 40000 * 4112, 40000 * 4112 * 0.3);
+}
+
 // The leak is about 300 samples, with a standard deviation of 6%.
 TEST_P(Alloc, ALeakComesFirstAmongLiveObjects) {
     if (GetParam().version < 11) {

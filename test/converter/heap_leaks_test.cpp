@@ -74,15 +74,15 @@ TEST_F(HeapReport, OnlyWhatPilesUpIsALeak) {
     EXPECT_THAT(report, testing::EndsWith(R"(
 What keeps growing
 
-  2.00 MiB a second, now 256 MiB: Item, from Shop.listen
-      128 samples, half of them older than 64.0 s, the oldest 127 s
+  2.00 MiB a second, and 256 MiB while profiled: Item, from Shop.listen
+      128 samples (±18% by chance), half of them older than 64.0 s, the oldest 127 s
       at Shop.listen
       at App.main
       held by Shop.registry
       through Registry.listeners
 
-  1.00 MiB a second, now 128 MiB: Item, from Shop.remember
-      128 samples, half of them older than 64.0 s, the oldest 127 s
+  1.00 MiB a second, and 128 MiB while profiled: Item, from Shop.remember
+      128 samples (±18% by chance), half of them older than 64.0 s, the oldest 127 s
       at Shop.remember
 
 What holds the objects that grow
@@ -105,6 +105,52 @@ TEST_F(HeapReport, AFewUnevenSamplesGiveTheRateOfTheWholeTimeAndAFinding) {
     EXPECT_THAT(jfrconv({"-o", "findings", "heap.jfr"}), HasSubstr("the Item that are made in Shop.listen"));
 }
 
+TEST_F(HeapReport, TheHolderIsTheFirstFieldOfTheUsersCode) {
+    MadeChunk chunk = heap_chunk(0, 40);
+    for (int64_t i = 1; i <= 40; i++) {
+        add_survivor(chunk, i, "shop.Log.add", i * SECOND, 1 << 20);
+        chunk.event("contrail.HeapPath",
+                    {{"startTime", 40 * SECOND},
+                     {"id", i},
+                     {"path", "org.springframework.App.hook\njava.util.HashMap$Node[]\nshop.Log.entries\n"
+                              "java.util.ArrayList.elementData\nshop.Entry.data\n"}});
+    }
+    chunk.event("contrail.Safepoint",
+                {{"startTime", 38 * SECOND}, {"duration", MS}, {"collection", "G1Full"}});
+    save("heap.jfr", chunk.bytes());
+    EXPECT_THAT(jfrconv({"-o", "memory", "heap.jfr"}), HasSubstr(R"(
+      held by shop.Log.entries
+      through java.util.ArrayList.elementData
+      through shop.Entry.data
+      with the root org.springframework.App.hook
+)"));
+    EXPECT_THAT(jfrconv({"-o", "findings", "heap.jfr"}),
+                testing::AllOf(HasSubstr("made in Log.add, held by shop.Log.entries\n"),
+                               testing::Not(HasSubstr("live=paths"))));
+}
+
+TEST_F(HeapReport, WhereTheJdksSamplesShowNoGrowthTheOldestAreNamed) {
+    MadeChunk chunk({.producer = Producer::JDK, .duration = 100 * SECOND});
+    chunk.declare("jdk.types.OldObject", false, "type:@Class");
+    chunk.declare("jdk.OldObjectSample", true,
+                  "startTime eventThread:@Thread stackTrace:@Stack allocationTime lastKnownHeapUsage "
+                  "object:@jdk.types.OldObject");
+    for (int64_t tenth = 0; tenth < 1000; tenth += tenth < 200 || tenth >= 900 ? 10 : 350) {
+        for (int copy = 0; copy < (tenth >= 900 ? 5 : 1); copy++)
+            chunk.event("jdk.OldObjectSample",
+                        {{"startTime", 100 * SECOND},
+                         {"stackTrace", tenth < 200   ? "Shop.listen"
+                                        : tenth < 900 ? "Other.work"
+                                                      : "Cache.renew"},
+                         {"allocationTime", (tenth == 200 ? 300 : tenth) * SECOND / 10 + copy},
+                         {"lastKnownHeapUsage", (tenth + 9) << 20},
+                         {"object", "Item"}});
+    }
+    save("jdk.jfr", chunk.bytes());
+    EXPECT_THAT(jfrconv({"-o", "memory", "jdk.jfr"}),
+                HasSubstr("Most of the old samples are Item, from Shop.listen\n      20 samples"));
+}
+
 TEST_F(HeapReport, TheJdksSamplesShareTheHeapsGrowth) {
     MadeChunk chunk({.producer = Producer::JDK, .duration = 100 * SECOND});
     chunk.declare("jdk.types.OldObject", false, "type:@Class");
@@ -122,8 +168,9 @@ TEST_F(HeapReport, TheJdksSamplesShareTheHeapsGrowth) {
         }
     save("jdk.jfr", chunk.bytes());
     std::string report = jfrconv({"-o", "memory", "jdk.jfr"});
-    EXPECT_THAT(report,
-                HasSubstr("1.00 MiB a second, now 100 MiB: Item, from Shop.listen\n      70 samples"));
+    EXPECT_THAT(
+        report,
+        HasSubstr("1.00 MiB a second, and 100 MiB while profiled: Item, from Shop.listen\n      70 samples"));
     EXPECT_THAT(report, HasSubstr("rough shares"));
     EXPECT_THAT(report, testing::Not(HasSubstr("Cache.")));
 }

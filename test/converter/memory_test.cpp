@@ -45,12 +45,13 @@ TEST_F(MemoryReport, ListsOnlyWhatKeepsGrowing) {
     save("early.jfr", shapes_of_growth(0, 30).bytes());
     save("late.jfr", shapes_of_growth(30, 100).bytes());
     std::string report = jfrconv({"-o", "memory", "early.jfr", "late.jfr"});
-    EXPECT_THAT(report, testing::ContainsRegex(
-                            "What keeps growing\n\n"
-                            "  (19|20).. KiB a second, now 700 KiB: malloc in use, from A.late\n"
-                            "      at A.late\n\n"
-                            "  (9.9.|10.0) KiB a second, now 1,000 KiB: malloc in use, from A.steady\n"
-                            "      at A.steady\n$"));
+    EXPECT_THAT(report,
+                testing::ContainsRegex(
+                    "What keeps growing\n\n"
+                    "  (19|20).. KiB a second, and 700 KiB while profiled: malloc in use, from A.late\n"
+                    "      at A.late\n\n"
+                    "  (9.9.|10.0) KiB a second, and 1,000 KiB while profiled: malloc in use, from A.steady\n"
+                    "      at A.steady\n$"));
     EXPECT_THAT(report, HasSubstr("Note       There is no account of resident memory"));
     EXPECT_THAT(jfrconv({"-o", "memory", "--json", "-X", "A.late", "early.jfr", "late.jfr"}),
                 testing::ContainsRegex(
@@ -72,9 +73,10 @@ TEST_F(MemoryReport, MappingsThatWereNotMeasuredYetDoNotEndALeak) {
                 {{"startTime", 3 * SECOND}, {"id", id}, {"mapped", MEBIBYTE}, {"resident", MEBIBYTE}});
     }
     save("a.jfr", chunk.bytes());
-    EXPECT_THAT(jfrconv({"-o", "memory", "a.jfr"}),
-                testing::ContainsRegex(
-                    "(9...|10..) MiB a second, now 29.0 MiB: other anonymous mappings, from A.map"));
+    EXPECT_THAT(
+        jfrconv({"-o", "memory", "a.jfr"}),
+        testing::ContainsRegex(
+            "(9...|10..) MiB a second, and 29.0 MiB while profiled: other anonymous mappings, from A.map"));
 }
 
 MadeChunk account_of(int64_t pid) {

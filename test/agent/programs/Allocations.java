@@ -65,6 +65,20 @@ public class Allocations {
         });
     }
 
+    static void keep(int size) {
+        garbage = new byte[size];
+    }
+
+    /** With small TLABs, it is mostly the same object that begins the next one. */
+    static void inStep() throws InterruptedException {
+        counted("inStep", 1, 40_000, () -> {
+            for (int i = 0; i < 50; i++) garbage = new byte[64];
+            keep(4096);
+            garbage = new byte[30_000];
+            garbage = new byte[16_384];
+        });
+    }
+
     static void onlySmall() throws InterruptedException {
         counted("small", 1, 2000, Allocations::small);
     }
