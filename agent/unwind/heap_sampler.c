@@ -13,7 +13,9 @@ void heap_sampler_prepare(const struct vm_structs *structs, int jdk_version) {
 enum {
     RECENT_SAMPLES = 32,
     INSTALMENTS = 8, // in which a shortfall is made up
-    MAX_RATIO = 100, // of the two kinds of bytes, in a thread that mixes them
+    LARGE_OBJECT_GAIN = 8,
+    MAX_SHORTFALL = 8, // in intervals
+    MAX_RATIO = 100,   // of the two kinds of bytes, in a thread that mixes them
 };
 
 static void add_to_recent(float sums[2], double outside, double inside) {
@@ -72,9 +74,16 @@ static double balance_kinds(struct heap_sampler *sampler, uintptr_t java_thread,
     if (!is_split_known) inside = all * unsampled[true] / (unsampled[true] + unsampled[false]);
     shortfall[true] += (float)inside;
     shortfall[false] += (float)(all - inside);
+    bool is_refill = refill_chance > 0;
+    if (is_refill) others = (double)size / refill_chance - (double)size;
     double change = (shortfall[is_inside] - others) / interval / INSTALMENTS;
-    double balanced =
-        refill_chance > 0 ? (double)size / refill_chance - (double)size : MAX(others * (1 + change), 0);
+    // An excess inside TLABs comes mostly from large objects, which are charged for the unused end of the
+    // last TLAB. The more likely an object was to be sampled, the smaller `others` is.
+    if (is_inside && change < 0) change *= 1 + LARGE_OBJECT_GAIN * (1 - others / interval);
+    double balanced = MAX(others * (1 + (is_refill ? MIN(change, 0) : change)), 0);
+    // In some loops hardly any other object inside a TLAB is sampled, so this one must then make up the
+    // shortfall.
+    if (is_refill) balanced += MAX(shortfall[true] - MAX_SHORTFALL * interval, 0) / INSTALMENTS;
     shortfall[is_inside] -= (float)balanced;
     return balanced;
 }

@@ -142,7 +142,8 @@ static void put_who(struct parties *parties, const char *key, uint32_t party) {
 }
 
 static bool is_concurrency_class(const char *name) {
-    return wildcard_matches("java*util*concurrent*", name) || wildcard_matches("*misc*Unsafe", name);
+    return wildcard_matches("java*util*concurrent*", name) || wildcard_matches("java*lang*Thread", name) ||
+           wildcard_matches("*misc*Unsafe", name);
 }
 
 // A stack of only the JDK's code is named by the caller of its waking code, since that code is the same for

@@ -16,13 +16,13 @@ static void note_few_samples(struct inquiry *inquiry) {
     const struct totals *wall = &inquiry->facts->totals[KIND_WALL];
     const struct finding *finding = inquiry->finding;
     if (finding->kinds != KIND_BIT(KIND_WALL) || !wall->interval || counts_per_sample(wall) < 2) return;
-    double samples = (double)finding->cost_ns / (double)wall->interval / counts_per_sample(wall) + 1;
+    double samples = (double)finding->cost_ns / (double)wall->interval / counts_per_sample(wall);
     if (samples < 2 * MIN_SAMPLES)
         add_detail(inquiry,
                    text_of(inquiry,
                            "This is rough, since it rests on about %u wall-clock samples. Record for "
                            "longer, or give wall an interval",
-                           (unsigned)samples));
+                           (unsigned)MAX(samples + 0.5, 2)));
 }
 
 int findings_make(struct findings *findings, const struct profile *profile,

@@ -309,7 +309,7 @@ static void put_total(struct view *view, enum kind kind, struct buffer *out) {
         if (is_widened) {
             buffer_put_text(out, " in about ");
             unit_put_amount(out, UNIT_SAMPLES,
-                            (uint64_t)((double)view->all.count[0] / counts_per_sample(totals)) + 1);
+                            (uint64_t)((double)view->all.count[0] / counts_per_sample(totals) + 0.5));
             buffer_put_text(out, ", at the intervals that the overhead budget allowed");
         } else if (kind >= KIND_COUNT && view->unit != UNIT_SAMPLES && view->unit != UNIT_EVENTS) {
             buffer_put_text(out, " in ");

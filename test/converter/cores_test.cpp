@@ -15,13 +15,15 @@ class Cores : public Converting {
         save("in.jfr", chunk(1) + chunk(2));
     }
 
-    // Enough to fill many blocks between the threads, with contexts that are redefined on the way.
+    // Enough to fill many blocks between the threads, with contexts that are redefined on the way. The
+    // stacks make a checkpoint that is large enough to be read ahead.
     static std::string chunk(int number) {
         MadeChunk made({.producer = Producer::CONTRAIL, .start = START + number * SECOND});
         std::mt19937 random(number);
         for (int i = 0; i < SAMPLES; i++) {
             if (i % 500 == 0) made.context(1 + i / 500 % 4, {"endpoint", "/" + std::to_string(i % 7)});
-            const std::string stack = "Main.main;Shop.step" + std::to_string(random() % 100) + ";Cart.add" +
+            const std::string stack = "Main.main;A.a;B.b;C.c;D.d;E.e;F.f;G.g;Shop.step" +
+                                      std::to_string(random() % 100) + ";Cart.add" +
                                       std::to_string(random() % 100);
             made.samples(1, stack,
                          {{"startTime", int64_t{i} * (SECOND / SAMPLES)},

@@ -55,6 +55,58 @@ TEST_F(Explaining, TheSummaryNamesTheUsersFrameAndLeavesOutIdleTime) {
     EXPECT_THAT(summary({"--mine", "org.hibernate", "a.jfr"}), HasSubstr("lock       Pool.take"));
 }
 
+TEST_F(Explaining, AWaitForTheJdksHttpClientIsForASocket) {
+    const std::string future = ";java/util/concurrent/CompletableFuture.get" + park;
+    const std::string spring =
+        "shop/Cart.get;org/springframework/http/client/JdkClientHttpRequest.executeInternal";
+    wait("shop/Cart.get;jdk/internal/net/http/HttpClientImpl.send" + future, 1);
+    wait(spring + future, 2);
+    wait("shop/Cart.get;jdk/internal/net/http/ResponseSubscribers$HttpResponseInputStream.current;"
+         "java/util/concurrent/locks/AbstractQueuedSynchronizer$ConditionObject.await" +
+             park,
+         4);
+    wait(spring + ";shop/Body.write" + future, 8);
+    finish();
+    EXPECT_EQ(roots({"--wall", "--group-by", "reason", "a.jfr"}), (Totals{{"[socket]", 7}, {"[wait]", 8}}));
+}
+
+TEST_F(Explaining, TheJdksIdleParksAreLeftOutToo) {
+    MadeChunk jdk({.producer = Producer::JDK});
+    for (const std::string caller : {"shop/Cart.get;java/util/concurrent/locks/ReentrantLock.lock",
+                                     "java/util/concurrent/ThreadPoolExecutor.getTask"})
+        jdk.event("jdk.ThreadPark", {{"duration", (caller[0] == 's' ? 30 : 700) * MS},
+                                     {"eventThread", "main"},
+                                     {"stackTrace", caller + park}});
+    save("a.jfr", jdk.bytes());
+    EXPECT_THAT(summary({"a.jfr"}),
+                testing::AllOf(HasSubstr("[park]: 30.0 ms"), HasSubstr("Without 700 ms")));
+    EXPECT_THAT(summary({"--idle", "a.jfr"}), HasSubstr("[park]: 730 ms"));
+}
+
+// The overhead budget has made each sample count 20 times.
+TEST_F(Explaining, WidenedSamplesAreNotTakenForMany) {
+    auto record = [&](const char *name, int samples) {
+        MadeChunk made({.producer = Producer::CONTRAIL, .duration = 20 * SECOND});
+        made.declare("profiler.WallClockSample", true,
+                     "startTime sampledThread:@Thread stackTrace:@Stack state:@State samples:int atOnce");
+        for (int i = 0; i < samples; i++)
+            made.event("profiler.WallClockSample",
+                       {{"startTime", i * SECOND},
+                        {"sampledThread", "main"},
+                        {"stackTrace", "shop/Cart.get;sun/nio/ch/SocketDispatcher.read0"},
+                        {"state", "STATE_SLEEPING"},
+                        {"samples", 20},
+                        {"atOnce", 20}});
+        save(name, made.setting("jdk.ExecutionSample", "wall", "50000000").bytes());
+    };
+    record("a.jfr", 7);
+    record("b.jfr", 9);
+    EXPECT_THAT(summary({"a.jfr"}), HasSubstr("[wall]: 7.00 s in about 7 samples,"));
+    EXPECT_THAT(jfrconv({"-o", "findings", "a.jfr"}), HasSubstr("rests on about 7 wall-clock samples"));
+    // 1.96 times the root of 7 + 9.
+    EXPECT_THAT(summary({"--diff", "a.jfr", "b.jfr"}), HasSubstr("within the noise of ±7.84 s"));
+}
+
 TEST_F(Explaining, LibraryTimeIsChargedToTheUsersMethod) {
     chunk.samples(6,
                   "shop/Main.run;shop/Main.run;shop/Cart.format;com/google/Json.write;java/util/HashMap.put");

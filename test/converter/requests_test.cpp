@@ -210,6 +210,27 @@ TEST_F(ExplainedRequests, AWaiterThatPassesAWakeOnIsNotBlamed) {
                       {"[blocker.method=Cart.serve]", 3 * MS}}));
 }
 
+TEST_F(ExplainedRequests, AWakerInTheJdkIsNamedByWhatCausedTheWake) {
+    RequestChunk chunk;
+    chunk.declare("contrail.Hold", true,
+                  "startTime eventThread:@Thread stackTrace:@Stack lockId release:boolean");
+    chunk.event("contrail.Wait", {{"duration", 90 * MS},
+                                  {"eventThread", "main"},
+                                  {"stackTrace", "shop/Cart.serve;sun/misc/Unsafe.park"},
+                                  {"lockId", 1},
+                                  {"previousOwner", "reader"}});
+    chunk.event("contrail.Hold",
+                {{"startTime", 90 * MS},
+                 {"eventThread", "reader"},
+                 {"stackTrace", "java/lang/Thread.run;sun/net/Reader.onBody;"
+                                "java/util/concurrent/FutureTask.set;sun/misc/Unsafe.unpark"},
+                 {"lockId", 1},
+                 {"release", 1}});
+    save("a.jfr", chunk.bytes());
+    EXPECT_EQ(roots({"--profile", "blame", "--total", "--group-by", "label:blocker.method", "a.jfr"}),
+              (Totals{{"[blocker.method=Reader.onBody]", 90 * MS}}));
+}
+
 TEST_F(ExplainedRequests, APauseCountsOnlyWhereItHeldTheRequestUp) {
     RequestChunk chunk;
     chunk.request(1, 0, 100);

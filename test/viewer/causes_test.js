@@ -135,3 +135,13 @@ test('two ranges are compared as a diff, at the length of the selected one', asy
     await press(page, 'Remove the baseline');
     assert.equal(await page.isVisible('.ranges'), false);
 });
+
+test('the total of a profile leaves out idle time, until that is asked for', async () => {
+    const recording = new Recording({seconds: 10});
+    recording.sleep(0, 'http-1', 'shop/Poller.run_[j];java/lang/Thread.sleep_[j]', 20);
+    recording.sleep(0, 'http-2', 'java/util/concurrent/ThreadPoolExecutor.getTask_[j];sun/misc/Unsafe.park_[j]', 60);
+    const page = await openFile(convert('html', recording.write(newPath('jfr'))));
+    assert.deepEqual(await texts(page, '#profiles b'), ['1.00 s']);
+    await press(page, 'Idle threads');
+    assert.deepEqual(await texts(page, '#profiles b'), ['4.00 s']);
+});
