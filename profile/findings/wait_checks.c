@@ -6,7 +6,8 @@
 
 enum {
     MAX_BLOCKINGS = 16,
-    MIN_QUEUE_PERCENT = 10, // of the duration
+    MIN_BLOCKER_PERCENT = 15, // of the waits, for any blocker but the first
+    MIN_QUEUE_PERCENT = 10,   // of the duration
     MIN_LOAD_READINGS = 3,
     MIN_FULL_LOAD_PERCENT = 50, // of the readings
     MIN_OWN_LOAD_PERCENT = 10,
@@ -65,18 +66,31 @@ enum outcome check_deadlocks(struct inquiry *inquiry) {
     return RAISES;
 }
 
-// Blame covers every kind of wait, so this looks for the thread that blocked the finding's own method.
-static void add_blocker(struct inquiry *inquiry, const char *role) {
+// A place is a method, with its line if that is known.
+static bool is_place_of(const struct finding *finding, const char *method) {
+    const struct shares *places = &finding->evidence[EVIDENCE_PLACES];
+    size_t size = strlen(method);
+    for (size_t i = 0; size && i < places->count; i++)
+        if (!strncmp(places->items[i].name, method, size) && strchr(":", places->items[i].name[size]))
+            return true;
+    return false;
+}
+
+// Blame covers every kind of wait, so this looks for the threads that blocked the finding's own methods.
+static void add_blockers(struct inquiry *inquiry, const char *role) {
     const struct profile *profile = inquiry->profile;
     struct blocking list[MAX_BLOCKINGS];
-    size_t count = rank_blockings(&inquiry->view, 0, list, MAX_BLOCKINGS);
+    size_t count = rank_blockings(&inquiry->view, 0, list, MAX_BLOCKINGS), named = 0;
     struct buffer *text = &inquiry->view.text;
     text->size = 0;
     put_method_label(text, profile, own_code_frame(&inquiry->own, inquiry->finding->stack));
-    const char *waiter = keep_scratch(inquiry);
-    for (const struct blocking *blocking = list; blocking < list + count; blocking++) {
-        if (!blocking->blocker || strcmp(profile_string(profile, blocking->waiter_method), waiter) != 0)
+    const char *first_place = keep_scratch(inquiry);
+    for (const struct blocking *blocking = list; blocking < list + count && named < MAX_SHARES; blocking++) {
+        const char *waiter = profile_string(profile, blocking->waiter_method);
+        if (!blocking->blocker ||
+            (strcmp(waiter, first_place) != 0 && !is_place_of(inquiry->finding, waiter)))
             continue;
+        if (named++ && !reaches(blocking->nanos, inquiry->finding->cost_ns, MIN_BLOCKER_PERCENT)) return;
         if (blocking->doing) {
             buffer_put_text(text, ", mostly in ");
             put_method_label(text, profile, blocking->doing);
@@ -88,7 +102,6 @@ static void add_blocker(struct inquiry *inquiry, const char *role) {
                                     as_time(inquiry, MIN(blocking->nanos, inquiry->finding->cost_ns)), role,
                                     method, profile_string(profile, blocking->blocker), doing));
         inquiry->finding->flags = "--profile blame -o summary";
-        return;
     }
 }
 
@@ -121,7 +134,7 @@ enum outcome check_locks(struct inquiry *inquiry) {
     finding->title = text_of(inquiry, "Threads waited %s for locks", as_time(inquiry, finding->cost_ns));
     if (is_wall(waits)) finding->flags = "--wall --where reason=lock -o summary";
     add_evidence(inquiry, waits, "Waits in");
-    add_blocker(inquiry, "holder");
+    add_blockers(inquiry, "holder");
     const char *lock = class_at_leaf(inquiry->profile, finding->stack);
     if (lock) add_detail(inquiry, text_of(inquiry, "The lock at the first place is a %s", lock));
     return RAISES;
@@ -143,7 +156,7 @@ enum outcome check_request_waits(struct inquiry *inquiry) {
         text_of(inquiry, "Requests waited %s for other threads", as_time(inquiry, finding->cost_ns));
     if (!is_wall(waits)) finding->flags = "--profile park,wait --where reason=wait -o summary";
     add_evidence(inquiry, waits, "Waits in");
-    add_blocker(inquiry, "cause");
+    add_blockers(inquiry, "cause");
     return RAISES;
 }
 

@@ -83,6 +83,26 @@ TEST_F(Explaining, TheJdksIdleParksAreLeftOutToo) {
     EXPECT_THAT(summary({"--idle", "a.jfr"}), HasSubstr("[park]: 730 ms"));
 }
 
+TEST_F(Explaining, AFindingNamesTheHolderOfEachOfItsLocks) {
+    MadeChunk jdk({.producer = Producer::JDK, .duration = 10 * SECOND});
+    jdk.declare(
+        "jdk.JavaMonitorEnter", true,
+        "startTime duration eventThread:@Thread stackTrace:@Stack monitorClass:@Class previousOwner:@Thread");
+    auto block = [&](int64_t start, int64_t seconds, const char *stack, const char *owner) {
+        jdk.event("jdk.JavaMonitorEnter", {{"startTime", start * SECOND},
+                                           {"duration", seconds * SECOND},
+                                           {"eventThread", "main"},
+                                           {"stackTrace", stack},
+                                           {"monitorClass", "shop/Table"},
+                                           {"previousOwner", owner}});
+    };
+    block(0, 4, "shop/Prices.get", "reloader");
+    block(5, 3, "shop/Stock.count", "syncer");
+    save("a.jfr", jdk.bytes());
+    EXPECT_THAT(jfrconv({"-o", "findings", "a.jfr"}),
+                testing::ContainsRegex("For 4.00 s of that, .*reloader\n +For 3.00 s of that, .*syncer\n"));
+}
+
 // The overhead budget has made each sample count 20 times.
 TEST_F(Explaining, WidenedSamplesAreNotTakenForMany) {
     auto record = [&](const char *name, int samples) {
