@@ -85,16 +85,17 @@ TEST_F(Explaining, TheJdksIdleParksAreLeftOutToo) {
 
 TEST_F(Explaining, AFindingNamesTheHolderOfEachOfItsLocks) {
     MadeChunk jdk({.producer = Producer::JDK, .duration = 10 * SECOND});
-    jdk.declare(
-        "jdk.JavaMonitorEnter", true,
-        "startTime duration eventThread:@Thread stackTrace:@Stack monitorClass:@Class previousOwner:@Thread");
+    jdk.declare("jdk.JavaMonitorEnter", true,
+                "startTime duration eventThread:@Thread stackTrace:@Stack monitorClass:@Class "
+                "previousOwner:@Thread address");
     auto block = [&](int64_t start, int64_t seconds, const char *stack, const char *owner) {
         jdk.event("jdk.JavaMonitorEnter", {{"startTime", start * SECOND},
                                            {"duration", seconds * SECOND},
                                            {"eventThread", "main"},
                                            {"stackTrace", stack},
                                            {"monitorClass", "shop/Table"},
-                                           {"previousOwner", owner}});
+                                           {"previousOwner", owner},
+                                           {"address", start + 1}});
     };
     block(0, 4, "shop/Prices.get", "reloader");
     block(5, 3, "shop/Stock.count", "syncer");
