@@ -1,7 +1,5 @@
 #include "profile/decode/parties.h"
 
-#include "base/wildcard.h"
-
 #include "profile/model/blame.h"
 
 #include <inttypes.h>
@@ -142,8 +140,9 @@ static void put_who(struct parties *parties, const char *key, uint32_t party) {
 }
 
 static bool is_concurrency_class(const char *name) {
-    return wildcard_matches("java*util*concurrent*", name) || wildcard_matches("java*lang*Thread", name) ||
-           wildcard_matches("*misc*Unsafe", name);
+    static const char PACKAGE[] = "java/util/concurrent/";
+    return !strncmp(name, PACKAGE, strlen(PACKAGE)) || !strcmp(name, "java/lang/Thread") ||
+           !strcmp(name, "jdk/internal/misc/Unsafe") || !strcmp(name, "sun/misc/Unsafe");
 }
 
 // A stack of only the JDK's code is named by the caller of its waking code, since that code is the same for
