@@ -4,11 +4,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Folds one word into a running hash. Both halves of a 128-bit product are kept, so every input bit
-// reaches every output bit.
+// The two halves of a 128-bit product, folded together.
+static inline uint64_t folded_product(uint64_t a, uint64_t b) {
+#ifdef __wasm__ // It has no such instruction, and the compiler would call a slow function.
+    uint64_t cross = (a >> 32) * (uint32_t)b + ((uint64_t)(uint32_t)a * (uint32_t)b >> 32);
+    uint64_t other = (uint32_t)a * (b >> 32) + (uint32_t)cross;
+    return a * b ^ ((a >> 32) * (b >> 32) + (cross >> 32) + (other >> 32));
+#else
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+#endif
+}
+
+// Folds one word into a running hash. Every input bit reaches every output bit.
 static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
-    __uint128_t product = (__uint128_t)(hash ^ word ^ 0xa0761d6478bd642f) * 0x9e3779b97f4a7c15;
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) + (hash << 23 | hash >> 41);
+    return folded_product(hash ^ word ^ 0xa0761d6478bd642f, 0x9e3779b97f4a7c15) + (hash << 23 | hash >> 41);
 }
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);

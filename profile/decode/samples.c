@@ -82,6 +82,7 @@ static void weigh(const struct decoder *decoder, const struct binding *binding,
 }
 
 static uint64_t saturating_multiply(uint64_t weight, uint64_t count) {
+    if (LIKELY(!((weight | count) >> 32))) return weight * count; // the check is slow in WebAssembly
     return __builtin_mul_overflow(weight, count, &weight) ? UINT64_MAX : weight;
 }
 
