@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_ROW_CAPACITY = 256 };
+enum { FIRST_ROW_CAPACITY = 256, BATCH = 64 };
 
 static inline uint32_t hash_of(const struct row_key *key) {
     uint64_t origin = (uint64_t)key->stack << 32 | (key->thread ^ key->run << 20),
@@ -28,8 +28,8 @@ static inline struct row *row_in(const struct profile *profile, uint32_t slot) {
     return &profile->rows[(slot & slot_mask(profile)) - 1];
 }
 
-static inline uint32_t *probe(const struct profile *profile, const struct row_key *key) {
-    uint32_t hash = hash_of(key), mask = slot_mask(profile), index = hash & mask;
+static inline uint32_t *probe(const struct profile *profile, const struct row_key *key, uint32_t hash) {
+    uint32_t mask = slot_mask(profile), index = hash & mask;
     for (uint32_t slot; (slot = profile->row_slots[index]); index = (index + 1) & mask) {
         if ((slot ^ hash) & ~mask) continue;
         const struct row_key *other = &row_in(profile, slot)->key;
@@ -42,31 +42,43 @@ static inline uint32_t *probe(const struct profile *profile, const struct row_ke
     return &profile->row_slots[index];
 }
 
-static inline void prefetch_slot(const struct profile *profile, const struct row_key *key) {
-    prefetch(&profile->row_slots[hash_of(key) & slot_mask(profile)]);
+// Fetches what the probes of a batch are likely to read. In loops as short as these, the misses overlap.
+static inline void prefetch_batch(const struct profile *profile, const uint32_t *hashes, size_t count) {
+    for (size_t i = 0; i < count; i++) prefetch(&profile->row_slots[hashes[i] & slot_mask(profile)]);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = profile->row_slots[hashes[i] & slot_mask(profile)];
+        if (!slot || (slot ^ hashes[i]) & ~slot_mask(profile)) continue;
+        prefetch(row_in(profile, slot));
+        prefetch(&row_in(profile, slot)->weight);
+    }
 }
 
 // `slot` is from probe.
-static inline void add_to_row(struct profile *profile, uint32_t *slot, const struct row *more) {
+static inline void add_to_row(struct profile *profile, uint32_t *slot, uint32_t hash,
+                              const struct row *more) {
     if (*slot) {
         row_in(profile, *slot)->count += more->count;
         row_in(profile, *slot)->weight += more->weight;
     } else {
         profile->rows[profile->row_count] = *more;
-        *slot = (hash_of(&more->key) & ~slot_mask(profile)) | ++profile->row_count;
+        *slot = (hash & ~slot_mask(profile)) | ++profile->row_count;
     }
 }
 
 // Indexes the rows afresh, and merges those that have become equal.
 static void reindex(struct profile *profile) {
-    enum { AHEAD = 24 };
     memset(profile->row_slots, 0, profile->row_capacity * 2 * sizeof *profile->row_slots);
     size_t old_count = profile->row_count;
     profile->row_count = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        if (i + AHEAD < old_count) prefetch_slot(profile, &profile->rows[i + AHEAD].key);
-        struct row row = profile->rows[i];
-        add_to_row(profile, probe(profile, &row.key), &row);
+    for (size_t first = 0; first < old_count; first += BATCH) {
+        uint32_t hashes[BATCH];
+        size_t count = MIN(old_count - first, BATCH);
+        for (size_t i = 0; i < count; i++) hashes[i] = hash_of(&profile->rows[first + i].key);
+        prefetch_batch(profile, hashes, count);
+        for (size_t i = 0; i < count; i++) {
+            struct row row = profile->rows[first + i];
+            add_to_row(profile, probe(profile, &row.key, hashes[i]), hashes[i], &row);
+        }
     }
 }
 
@@ -139,14 +151,14 @@ static NOINLINE uint32_t *probe_within_budget(struct profile *profile, struct sa
     struct row_key *key = &samples->key;
     samples->folded |= key->context || key->peer;
     key->context = key->peer = 0;
-    uint32_t *slot = probe(profile, key);
+    uint32_t *slot = probe(profile, key, hash_of(key));
     if (*slot || profile->row_count < 2 * room_for_rows(profile)) return slot;
     struct profile_thread pool = {.pool = profile_thread(profile, key->thread)->pool};
     pool.name = profile->keep & KEEP_THREADS ? pool.pool : 0;
     uint32_t thread = profile_intern(profile, &profile->threads, &pool, sizeof pool);
     samples->folded |= thread != key->thread;
     key->thread = thread;
-    return probe(profile, key);
+    return probe(profile, key, hash_of(key));
 }
 
 static inline uint32_t likely_hash(const struct profile *profile, const struct samples *samples) {
@@ -154,14 +166,6 @@ static inline uint32_t likely_hash(const struct profile *profile, const struct s
     key.run = profile->run;
     if (profile->keep & KEEP_TIME) key.bucket = (int32_t)profile_bucket(profile, samples->time);
     return hash_of(&key);
-}
-
-// The row that a probe is likely to read, once its slot has been fetched.
-static inline void prefetch_row(const struct profile *profile, uint32_t hash) {
-    uint32_t slot = profile->row_slots[hash & slot_mask(profile)];
-    if (!slot) return;
-    prefetch(row_in(profile, slot));
-    prefetch(&row_in(profile, slot)->weight);
 }
 
 static inline bool make_room(struct profile *profile) {
@@ -181,11 +185,13 @@ static inline void add_with_key(struct profile *profile, struct samples *samples
         totals->interval_varies = true;
     }
 
-    uint32_t *slot = probe(profile, &samples->key);
-    if (!*slot && profile->keep & KEEP_WITHIN_BUDGET && profile->row_count >= room_for_rows(profile))
+    uint32_t hash = hash_of(&samples->key), *slot = probe(profile, &samples->key, hash);
+    if (!*slot && profile->keep & KEEP_WITHIN_BUDGET && profile->row_count >= room_for_rows(profile)) {
         slot = probe_within_budget(profile, samples);
+        hash = hash_of(&samples->key);
+    }
     uint64_t weight = totals->unit == UNIT_SAMPLES ? samples->count : samples->weight;
-    add_to_row(profile, slot, &(struct row){samples->key, samples->count, weight});
+    add_to_row(profile, slot, hash, &(struct row){samples->key, samples->count, weight});
     totals->count += samples->count;
     totals->weight += weight;
     totals->by_clock[samples->clock] += samples->count;
@@ -237,13 +243,13 @@ static inline bool add(struct profile *profile, struct samples *samples) {
 
 void profile_add_batch(struct profile *profile, struct samples *samples, size_t count,
                        struct row_faults *faults) {
-    enum { AHEAD = 32 };
-    uint32_t hashes[AHEAD] = {0};
     for (size_t i = 0; i < count && !faults->out_of_memory; i++) {
-        if (i + AHEAD < count && profile->row_slots) {
-            hashes[i % AHEAD] = likely_hash(profile, &samples[i + AHEAD]);
-            prefetch(&profile->row_slots[hashes[i % AHEAD] & slot_mask(profile)]);
-            prefetch_row(profile, hashes[(i + AHEAD / 2) % AHEAD]);
+        if (i % BATCH == 0 && profile->row_slots) {
+            uint32_t hashes[BATCH];
+            size_t size = MIN(count - i, BATCH);
+            for (size_t next = 0; next < size; next++)
+                hashes[next] = likely_hash(profile, &samples[i + next]);
+            prefetch_batch(profile, hashes, size);
         }
         const struct row_key *key = &samples[i].key;
         uint64_t total = profile->facts[key->side].totals[key->kind].weight + samples[i].weight;
