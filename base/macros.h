@@ -27,8 +27,8 @@
 // Starts to fetch memory that is needed soon. Without the asm, GCC drops each call of a function that only
 // does this.
 static inline void prefetch(const void *address) {
-#ifdef __wasm__ // It has no such instruction, but a load that nothing waits for overlaps with the next ones
-                // too.
+#ifdef __wasm__
+    // It has no such instruction, but a load that nothing waits for overlaps with the next ones too.
     if ((unsigned long)address >> 16 < __builtin_wasm_memory_size(0)) (void)*(const volatile char *)address;
 #else
     __builtin_prefetch(address);

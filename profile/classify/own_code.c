@@ -121,8 +121,12 @@ static enum rank rank_of(struct own_code *own, uint32_t number) {
     return *rank = rank_of_native(own, owner, profile_string(own->profile, frame->name));
 }
 
+static bool is_users(const struct own_code *own, enum rank rank) {
+    return rank >= (own->mine ? RANK_OWN : RANK_UNLISTED);
+}
+
 bool own_code_has(struct own_code *own, uint32_t frame) {
-    return rank_of(own, frame) >= (own->mine ? RANK_OWN : RANK_UNLISTED);
+    return is_users(own, rank_of(own, frame));
 }
 
 bool own_code_is_system(struct own_code *own, uint32_t frame) {
@@ -146,7 +150,7 @@ const char *own_code_step(struct own_code *own, const char *path) {
         char name[256];
         snprintf(name, sizeof name, "%.*s", (int)(end - step), step);
         bool is_field = !strpbrk(name, " [") && name[0] != '.' && strchr(name, '.');
-        if (is_field && rank_of_java(own, name) >= (own->mine ? RANK_OWN : RANK_UNLISTED)) return step;
+        if (is_field && is_users(own, rank_of_java(own, name))) return step;
     }
     return path;
 }

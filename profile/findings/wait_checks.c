@@ -83,13 +83,9 @@ static void add_blockers(struct inquiry *inquiry, const char *role) {
     size_t count = rank_blockings(&inquiry->view, 0, list, MAX_BLOCKINGS), named = 0;
     struct buffer *text = &inquiry->view.text;
     text->size = 0;
-    put_method_label(text, profile, own_code_frame(&inquiry->own, inquiry->finding->stack));
-    const char *first_place = keep_scratch(inquiry);
     for (const struct blocking *blocking = list; blocking < list + count && named < MAX_SHARES; blocking++) {
         const char *waiter = profile_string(profile, blocking->waiter_method);
-        if (!blocking->blocker ||
-            (strcmp(waiter, first_place) != 0 && !is_place_of(inquiry->finding, waiter)))
-            continue;
+        if (!blocking->blocker || !is_place_of(inquiry->finding, waiter)) continue;
         if (named++ && !reaches(blocking->nanos, inquiry->finding->cost_ns, MIN_BLOCKER_PERCENT)) return;
         if (blocking->doing) {
             buffer_put_text(text, ", mostly in ");

@@ -147,36 +147,36 @@ static void put_path(struct memory_report *report, const char *path) {
     if (holder != path) put_step(report->out, "with the root", path);
 }
 
-static void put_leak(struct memory_report *report, const struct leak *leak) {
+// What the objects are, where they are made, and what holds them.
+static void put_site(struct memory_report *report, const struct leak *leak) {
     const struct profile *profile = report->view.profile;
     struct buffer *out = report->out;
     const char *name = profile_string(profile, leak->class_name);
     if (!strcmp(name, MEMORY_PARTS[leak->part].name)) name = MEMORY_PARTS[leak->part].words;
-    buffer_put_text(out, "\n  ");
-    unit_put_amount(out, UNIT_BYTES, leak->per_second);
-    bool is_whole_part = !leak->stack && !leak->samples;
-    buffer_put_text(out, is_whole_part ? " a second, now " : " a second, and ");
-    unit_put_amount(out, UNIT_BYTES, leak->bytes);
-    buffer_put_text(out, is_whole_part ? ": " : " while profiled: ");
     put_on_one_line(out, name, strlen(name));
     put_place(report, leak->stack);
     buffer_put_byte(out, '\n');
     heap_put_ages(leak, &report->facts->memory.heap, out);
     put_stack(report, leak->stack);
     put_path(report, profile_string(profile, leak->path));
+}
+
+static void put_leak(struct memory_report *report, const struct leak *leak) {
+    struct buffer *out = report->out;
+    bool is_whole_part = !leak->stack && !leak->samples;
+    buffer_put_text(out, "\n  ");
+    unit_put_amount(out, UNIT_BYTES, leak->per_second);
+    buffer_put_text(out, is_whole_part ? " a second, now " : " a second, and ");
+    unit_put_amount(out, UNIT_BYTES, leak->bytes);
+    buffer_put_text(out, is_whole_part ? ": " : " while profiled: ");
+    put_site(report, leak);
     if (is_whole_part && report->last) put_advice(report, leak->part);
 }
 
 static void put_oldest(struct memory_report *report, const struct leak *site) {
     if (!site->samples || !passes(report, site->stack)) return;
-    const char *name = profile_string(report->view.profile, site->class_name);
     buffer_put_text(report->out, "\n  Most of the old samples are ");
-    put_on_one_line(report->out, name, strlen(name));
-    put_place(report, site->stack);
-    buffer_put_byte(report->out, '\n');
-    heap_put_ages(site, &report->facts->memory.heap, report->out);
-    put_stack(report, site->stack);
-    put_path(report, profile_string(report->view.profile, site->path));
+    put_site(report, site);
 }
 
 static void put_leaks(struct memory_report *report) {

@@ -129,34 +129,34 @@ TEST_F(HeapReport, TheHolderIsTheFirstFieldOfTheUsersCode) {
                                testing::Not(HasSubstr("live=paths"))));
 }
 
-TEST_F(HeapReport, WhereTheJdksSamplesShowNoGrowthTheOldestAreNamed) {
+MadeChunk old_object_chunk() {
     MadeChunk chunk({.producer = Producer::JDK, .duration = 100 * SECOND});
     chunk.declare("jdk.types.OldObject", false, "type:@Class");
     chunk.declare("jdk.OldObjectSample", true,
                   "startTime eventThread:@Thread stackTrace:@Stack allocationTime lastKnownHeapUsage "
                   "object:@jdk.types.OldObject");
-    for (int64_t tenth = 0; tenth < 1000; tenth += tenth < 200 || tenth >= 900 ? 10 : 350) {
-        for (int copy = 0; copy < (tenth >= 900 ? 5 : 1); copy++)
-            chunk.event("jdk.OldObjectSample",
-                        {{"startTime", 100 * SECOND},
-                         {"stackTrace", tenth < 200   ? "Shop.listen"
-                                        : tenth < 900 ? "Other.work"
-                                                      : "Cache.renew"},
-                         {"allocationTime", (tenth == 200 ? 300 : tenth) * SECOND / 10 + copy},
-                         {"lastKnownHeapUsage", (tenth + 9) << 20},
-                         {"object", "Item"}});
-    }
+    return chunk;
+}
+
+TEST_F(HeapReport, WhereTheJdksSamplesShowNoGrowthTheOldestAreNamed) {
+    MadeChunk chunk = old_object_chunk();
+    auto sample = [&](const char *stack, int64_t time) {
+        chunk.event("jdk.OldObjectSample", {{"startTime", 100 * SECOND},
+                                            {"stackTrace", stack},
+                                            {"allocationTime", time},
+                                            {"lastKnownHeapUsage", (time / SECOND * 10 + 9) << 20},
+                                            {"object", "Item"}});
+    };
+    for (int64_t second = 0; second < 20; second++) sample("Shop.listen", second * SECOND);
+    for (int64_t second : {30, 55}) sample("Other.work", second * SECOND);
+    for (int64_t i = 0; i < 50; i++) sample("Cache.renew", 90 * SECOND + i * SECOND / 5);
     save("jdk.jfr", chunk.bytes());
     EXPECT_THAT(jfrconv({"-o", "memory", "jdk.jfr"}),
                 HasSubstr("Most of the old samples are Item, from Shop.listen\n      20 samples"));
 }
 
 TEST_F(HeapReport, TheJdksSamplesShareTheHeapsGrowth) {
-    MadeChunk chunk({.producer = Producer::JDK, .duration = 100 * SECOND});
-    chunk.declare("jdk.types.OldObject", false, "type:@Class");
-    chunk.declare("jdk.OldObjectSample", true,
-                  "startTime eventThread:@Thread stackTrace:@Stack allocationTime lastKnownHeapUsage "
-                  "object:@jdk.types.OldObject");
+    MadeChunk chunk = old_object_chunk();
     for (int64_t written : {60, 100}) // by a dump, and at the end
         for (int64_t second = 0; second < written; second++) {
             const char *stack = second < 20 ? "Cache.fill" : second >= 90 ? "Cache.renew" : "Shop.listen";
