@@ -140,6 +140,21 @@ uint32_t own_code_position(struct own_code *own, struct stack stack) {
     return best;
 }
 
+static bool is_concurrency_class(const char *name) {
+    static const char PACKAGE[] = "java/util/concurrent/";
+    return !strncmp(name, PACKAGE, strlen(PACKAGE)) || !strcmp(name, "java/lang/Thread") ||
+           !strcmp(name, "jdk/internal/misc/Unsafe") || !strcmp(name, "sun/misc/Unsafe");
+}
+
+uint32_t own_code_party_position(struct own_code *own, struct stack stack) {
+    const struct profile *profile = own->profile;
+    uint32_t best = own_code_position(own, stack), caller = best;
+    while (caller &&
+           is_concurrency_class(profile_string(profile, profile_frame(profile, stack.frames[caller])->owner)))
+        caller--;
+    return caller ? caller : best;
+}
+
 uint32_t own_code_frame(struct own_code *own, uint32_t stack) {
     struct stack whole = profile_stack(own->profile, stack);
     return whole.depth ? whole.frames[own_code_position(own, whole)] : 0;

@@ -32,6 +32,10 @@ uint32_t own_code_position(struct own_code *own, struct stack stack);
 // That frame's number, or 0 for an empty stack.
 uint32_t own_code_frame(struct own_code *own, uint32_t stack);
 
+// As own_code_position, for a waiter or a blocker. A stack of only the JDK's code is named by the caller of
+// its waiting or waking code, since that code is the same for all.
+uint32_t own_code_party_position(struct own_code *own, struct stack stack);
+
 // Of a path from a GC root with a newline after each step, the first step in the user's classes, or else the
 // root.
 const char *own_code_step(struct own_code *own, const char *path);

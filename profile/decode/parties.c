@@ -139,28 +139,10 @@ static void put_who(struct parties *parties, const char *key, uint32_t party) {
     buffer_put_byte(out, 0);
 }
 
-static bool is_concurrency_class(const char *name) {
-    static const char PACKAGE[] = "java/util/concurrent/";
-    return !strncmp(name, PACKAGE, strlen(PACKAGE)) || !strcmp(name, "java/lang/Thread") ||
-           !strcmp(name, "jdk/internal/misc/Unsafe") || !strcmp(name, "sun/misc/Unsafe");
-}
-
-// A stack of only the JDK's code is named by the caller of its waking code, since that code is the same for
-// all.
-static uint32_t method_of(struct parties *parties, uint32_t number) {
-    const struct profile *profile = parties->env->profile;
-    struct stack stack = profile_stack(profile, number);
-    if (!stack.depth) return 0;
-    uint32_t own = own_code_position(&parties->own_code, stack), caller = own;
-    while (caller &&
-           is_concurrency_class(profile_string(profile, profile_frame(profile, stack.frames[caller])->owner)))
-        caller--;
-    return stack.frames[caller ? caller : own];
-}
-
 static void put_method(struct parties *parties, const char *key, uint32_t stack) {
     const struct profile *profile = parties->env->profile;
-    uint32_t frame = method_of(parties, stack);
+    struct stack frames = profile_stack(profile, stack);
+    uint32_t frame = frames.depth ? frames.frames[own_code_party_position(&parties->own_code, frames)] : 0;
     if (!frame) return;
     struct buffer *out = &parties->text;
     put_terminated(out, key);

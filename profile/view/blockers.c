@@ -43,7 +43,7 @@ static uint32_t frame_of_work(struct view *view, struct own_code *own, const str
     const struct profile *profile = view->profile;
     struct stack stack = profile_stack(profile, row->key.stack);
     if (!stack.depth || !method) return 0;
-    uint32_t position = own_code_position(own, stack);
+    uint32_t position = own_code_party_position(own, stack);
     view->text.size = 0;
     put_method_label(&view->text, profile, stack.frames[position]);
     if (strcmp(buffer_text(&view->text), profile_string(profile, method)) != 0) return stack.frames[position];

@@ -229,6 +229,7 @@ TEST_F(ExplainedRequests, AWakerInTheJdkIsNamedByWhatCausedTheWake) {
     save("a.jfr", chunk.bytes());
     EXPECT_EQ(roots({"--profile", "blame", "--total", "--group-by", "label:blocker.method", "a.jfr"}),
               (Totals{{"[blocker.method=Reader.onBody]", 90 * MS}}));
+    EXPECT_THAT(summary({"--profile", "blame", "a.jfr"}), testing::Not(HasSubstr("mostly in Unsafe.unpark")));
 }
 
 TEST_F(ExplainedRequests, APauseCountsOnlyWhereItHeldTheRequestUp) {
