@@ -141,7 +141,9 @@ static void read_overhead(struct decode_env *env, const struct jfr_record *event
     env->facts->overhead.agent_ns += number_named(event, "agentTime");
     env->facts->overhead.process_ns += number_named(event, "processTime");
     env->facts->overhead.wall_readings++;
-    env->facts->overhead.wall_rates += 1 / (double)MAX(number_named(event, "wallFactor"), 1);
+    double factor = (double)MAX(number_named(event, "wallFactor"), 1);
+    env->facts->overhead.wall_factors += factor;
+    env->facts->overhead.wall_rates += 1 / factor;
 }
 
 static void visit_first(void *data, const struct jfr_type *type, UNUSED const uint8_t *start,

@@ -177,6 +177,15 @@ static bool is_out_of_range(const struct decoder *decoder, const struct binding 
     return time > options->from || (kind != KIND_WALL && decoder->env.producer == PRODUCER_CONTRAIL);
 }
 
+// A wait that stands for n is written n times in a row. The copies give 0, 2, 4..., which add up to n(n - 1).
+static uint64_t widening_of(struct binding *binding, const struct jfr_record *event) {
+    if (binding->duration == JFR_NO_FIELD) return MAX(event->values[binding->stands_for], 1) - 1;
+    uint64_t wait = hash_word(event->values[binding->time], event->values[binding->duration]);
+    binding->copies = wait == binding->last_wait ? binding->copies + 1 : 0;
+    binding->last_wait = wait;
+    return binding->recorder == 1u << PRODUCER_CONTRAIL ? 2 * binding->copies : 0;
+}
+
 static void read_sample(struct decoder *decoder, struct binding *binding, const struct jfr_record *event) {
     const struct load_options *options = decoder->env.options;
     enum state state = state_of(decoder, binding, event);
@@ -211,8 +220,8 @@ static void read_sample(struct decoder *decoder, struct binding *binding, const 
     if (event->values[binding->clock] < SAMPLE_CLOCK_COUNT)
         samples.clock = (uint8_t)event->values[binding->clock];
     weigh(decoder, binding, event, &samples);
-    samples.widened =
-        MIN(MAX(event->values[binding->at_once] | event->values[binding->stands_for], 1) - 1, UINT16_MAX);
+    uint64_t widened = widening_of(binding, event);
+    samples.widened = (uint16_t)MIN(widened, UINT16_MAX);
     uint64_t length = kind == KIND_WALL
                           ? MIN(saturating_multiply(samples.interval, samples.count - 1), UINT64_C(1) << 60)
                           : 0;

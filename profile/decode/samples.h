@@ -18,7 +18,8 @@ struct binding {
     bool may_be_inflated; // jdk.ObjectAllocationSample: see first_samples.c
     bool is_mapping, is_followed; // the second for a HEAP_OBJECT_EVENT
     struct jfr_repeat_key repeat_key;
-    struct repeated repeated; // of the event being read
+    struct repeated repeated;   // of the event being read
+    uint64_t last_wait, copies; // a hash of the wait that was read last, and how often it has been repeated
     enum profile_frame_type leaf_type;
     unsigned recorder; // as in the facts
     uint8_t time, duration, thread, stack, state, amount, scale, leaf_class, address, at_once, stands_for,

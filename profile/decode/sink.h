@@ -15,7 +15,7 @@ struct samples {
     enum unit unit;
     uint8_t clock;                            // an enum sample_clock
     bool broken, stackless, folded, overfull; // see the counts of these names in `totals` and `facts`
-    uint16_t widened;                         // each sample that was taken is counted this many times more
+    uint16_t widened;                         // how many other counts come from the same sample, on average
 };
 
 // amount * part / whole, for a part that is no more than the whole.

@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "profile/findings/inquiry.h"
+#include "profile/model/facts.h"
 
 #include <stdlib.h>
 
@@ -15,14 +16,16 @@ static int by_cost(const void *left, const void *right) {
 static void note_few_samples(struct inquiry *inquiry) {
     const struct totals *wall = &inquiry->facts->totals[KIND_WALL];
     const struct finding *finding = inquiry->finding;
-    if (finding->kinds != KIND_BIT(KIND_WALL) || !wall->interval || counts_per_sample(wall) < 2) return;
-    double samples = (double)finding->cost_ns / (double)wall->interval / counts_per_sample(wall);
-    if (samples < 2 * MIN_SAMPLES)
-        add_detail(inquiry,
-                   text_of(inquiry,
-                           "This is rough, since it rests on about %u wall-clock samples. Record for "
-                           "longer, or give wall an interval",
-                           (unsigned)MAX(samples + 0.5, 2)));
+    double widening = profile_facts_wall_widening(inquiry->facts);
+    if (finding->kinds != KIND_BIT(KIND_WALL) || !wall->interval || widening < 2) return;
+    double samples = (double)finding->cost_ns / (double)wall->interval / widening;
+    if (samples >= 2 * MIN_SAMPLES) return;
+    unsigned count = (unsigned)MAX(samples + 0.5, 1);
+    add_detail(inquiry,
+               text_of(inquiry,
+                       "This is rough, since it rests on about %u wall-clock sample%s. Record for longer, or "
+                       "give wall an interval",
+                       count, count == 1 ? "" : "s"));
 }
 
 int findings_make(struct findings *findings, const struct profile *profile,

@@ -305,11 +305,13 @@ static void put_total(struct view *view, enum kind kind, struct buffer *out) {
             buffer_put_text(out, " of ");
             put_on_one_line(out, event, strlen(event));
         }
-        bool is_widened = kind == KIND_WALL && view->unit == UNIT_NANOS && counts_per_sample(totals) >= 2;
+        bool is_widened =
+            kind == KIND_WALL && view->unit == UNIT_NANOS && profile_facts_wall_widening(facts) >= 2;
         if (is_widened) {
             buffer_put_text(out, " in about ");
-            unit_put_amount(out, UNIT_SAMPLES,
-                            (uint64_t)((double)view->all.count[0] / counts_per_sample(totals) + 0.5));
+            unit_put_amount(
+                out, UNIT_SAMPLES,
+                (uint64_t)((double)view->all.count[0] / profile_facts_wall_widening(facts) + 0.5));
             buffer_put_text(out, ", at the intervals that the overhead budget allowed");
         } else if (kind >= KIND_COUNT && view->unit != UNIT_SAMPLES && view->unit != UNIT_EVENTS) {
             buffer_put_text(out, " in ");

@@ -61,12 +61,23 @@ const char *profile_facts_allocation_note(const struct profile *profile, unsigne
                : "";
 }
 
+double profile_facts_wall_widening(const struct profile_facts *facts) {
+    return facts->overhead.wall_readings ? facts->overhead.wall_readings / facts->overhead.wall_rates : 1;
+}
+
+// Most wall-clock counts are batches of threads that have not moved, which do not show the widening.
+double profile_facts_variance_factor(const struct profile_facts *facts, enum kind kind) {
+    if (kind == KIND_WALL && facts->overhead.wall_readings)
+        return facts->overhead.wall_factors / facts->overhead.wall_readings;
+    return 1 + facts->totals[kind].widened / (double)MAX(facts->totals[kind].count, 1);
+}
+
 // The counts of samples are scaled to the interval that was asked for, and so do not show this.
 static void put_widened_wall(struct buffer *out, const struct profile_facts *facts) {
     enum { FEW_ROUNDS = 200 };
     const struct totals *wall = &facts->totals[KIND_WALL];
-    if (!wall->count || wall->unit != UNIT_NANOS || !facts->overhead.wall_readings) return;
-    double factor = facts->overhead.wall_readings / facts->overhead.wall_rates;
+    if (!wall->count || wall->unit != UNIT_NANOS) return;
+    double factor = profile_facts_wall_widening(facts);
     double interval = (double)wall->interval * factor;
     if (factor < 2 || (double)facts->duration >= FEW_ROUNDS * interval) return;
     buffer_put_text(out,

@@ -35,3 +35,9 @@ void profile_facts_put_service(struct buffer *out, const struct profile *profile
 
 // Appends "0.42% of the process's CPU time (12 ms)", or nothing if the process's time is 0.
 void put_overhead_share(struct buffer *out, uint64_t agent_ns, uint64_t process_ns);
+
+// Where the overhead budget has widened an interval, one sample is counted several times. The first gives the
+// wall clock's counts for each sample, and the second how much more a kind's counts vary than single samples
+// do.
+double profile_facts_wall_widening(const struct profile_facts *facts);
+double profile_facts_variance_factor(const struct profile_facts *facts, enum kind kind);

@@ -139,20 +139,14 @@ struct totals {
     bool interval_varies;
     uint64_t broken; // samples whose stack the profiler could not walk in full
     uint64_t by_clock[SAMPLE_CLOCK_COUNT];
-    double widened; // see counts_per_sample
+    double widened; // the sum of the samples' `widened`, for each count
 };
-
-// Where the overhead budget has widened an interval, one sample is counted several times. This is that
-// number, averaged over the counts, and so the factor by which their variance exceeds that of single samples.
-static inline double counts_per_sample(const struct totals *totals) {
-    return totals->count ? 1 + totals->widened / (double)totals->count : 1;
-}
 
 // CPU time, as Contrail's agent measured it. The process's includes the agent's.
 struct profile_overhead {
     uint64_t agent_ns, process_ns;
-    double wall_readings,
-        wall_rates; // the second sums the shares of the wall clock's rate that the budget left
+    // Readings of the factor by which the budget has widened the wall clock's interval.
+    double wall_readings, wall_factors, wall_rates; // their number, their sum, and that of their inverses
 };
 
 // What is known of a recording, or of all that were merged into one side. Strings are 0 when unknown.

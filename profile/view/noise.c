@@ -4,6 +4,7 @@
 #include "profile/view/noise.h"
 
 #include "base/clock.h"
+#include "profile/model/facts.h"
 #include "profile/model/runs.h"
 
 #include <stdlib.h>
@@ -47,8 +48,8 @@ static double value_of(const struct view *view, const struct row *row) {
 void spread_add(struct spread *spread, const struct view *view, const struct row *row) {
     double value = value_of(view, row);
     spread->by_run[(row->key.side ? runs_of(view, 0) : 0) + row->key.run] += value;
-    const struct totals *totals = &view->profile->facts[row->key.side].totals[row->key.kind];
-    spread->sampling[row->key.side] += value * value / (double)MAX(row->count, 1) * counts_per_sample(totals);
+    double factor = profile_facts_variance_factor(&view->profile->facts[row->key.side], row->key.kind);
+    spread->sampling[row->key.side] += value * value / (double)MAX(row->count, 1) * factor;
 }
 
 static double variance_of(const double *values, size_t count) {

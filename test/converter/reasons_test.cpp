@@ -108,8 +108,16 @@ TEST_F(Explaining, AFindingNamesTheHolderOfEachOfItsLocks) {
 TEST_F(Explaining, WidenedSamplesAreNotTakenForMany) {
     auto record = [&](const char *name, int samples) {
         MadeChunk made({.producer = Producer::CONTRAIL, .duration = 20 * SECOND});
+        made.declare("contrail.Overhead", true, "startTime wallFactor");
         made.declare("profiler.WallClockSample", true,
                      "startTime sampledThread:@Thread stackTrace:@Stack state:@State samples:int atOnce");
+        made.event("contrail.Overhead", {{"startTime", SECOND}, {"wallFactor", 20}});
+        made.event("profiler.WallClockSample",
+                   {{"sampledThread", "worker"},
+                    {"stackTrace", "java/util/concurrent/ThreadPoolExecutor.getTask" + park},
+                    {"state", "STATE_SLEEPING"},
+                    {"samples", 400},
+                    {"atOnce", 1}});
         for (int i = 0; i < samples; i++)
             made.event("profiler.WallClockSample",
                        {{"startTime", i * SECOND},
@@ -126,6 +134,21 @@ TEST_F(Explaining, WidenedSamplesAreNotTakenForMany) {
     EXPECT_THAT(jfrconv({"-o", "findings", "a.jfr"}), HasSubstr("rests on about 7 wall-clock samples"));
     // 1.96 times the root of 7 + 9.
     EXPECT_THAT(summary({"--diff", "a.jfr", "b.jfr"}), HasSubstr("within the noise of ±7.84 s"));
+}
+
+TEST_F(Explaining, TheCopiesOfAWaitAreNotTakenForMany) {
+    auto record = [&](const char *name, int waits) {
+        MadeChunk made({.producer = Producer::CONTRAIL, .duration = 20 * SECOND});
+        for (int i = 0; i < waits * 10; i++)
+            made.event("jdk.JavaMonitorEnter", {{"startTime", i / 10 * SECOND},
+                                                {"duration", 10 * MS},
+                                                {"eventThread", "main"},
+                                                {"stackTrace", "shop/Cart.get"}});
+        save(name, made.bytes());
+    };
+    record("a.jfr", 7);
+    record("b.jfr", 9);
+    EXPECT_THAT(summary({"--diff", "a.jfr", "b.jfr"}), HasSubstr("within the noise of ±784 ms"));
 }
 
 TEST_F(Explaining, LibraryTimeIsChargedToTheUsersMethod) {
